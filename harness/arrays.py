@@ -1,0 +1,7 @@
+"""The array type used outside the GBM."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
