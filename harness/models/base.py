@@ -1,0 +1,173 @@
+"""The contract between the harness and a model."""
+
+import importlib
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.errors import InputError, unknown
+from harness.spec.knobs import Params
+from harness.spec.schema import Range, Space
+
+
+@dataclass(eq=False)
+class Sample:
+    """Encoded rows. X is float32, finite or NaN; the classes in y are 0 to K - 1, all present."""
+
+    X: Any
+    y: Array
+    weights: Array | None
+    cache: dict[str, Any] = field(default_factory=dict)  # lets trials share binned copies
+
+
+@dataclass(frozen=True)
+class Setup:
+    kind: str  # the name in the registry, or package.module:Class
+    n_classes: int  # 0 for regression
+    params: Params  # a value for each of the model's knobs
+    native: Params = field(default_factory=dict)
+    seed: int = 0
+    threads: int = 1
+    device: str = "cpu"
+    quantile: float = 0.5
+    monotonic: tuple[int, ...] = ()  # by column of X; empty where nothing is constrained
+
+
+class Model(ABC):
+    """Adapters import their library inside methods, so that planning a run stays quick."""
+
+    defaults: ClassVar[Params] = {}  # the knobs that it has
+    space: ClassVar[Space] = {}
+    first_trials: ClassVar[tuple[Params, ...]] = ({},)  # changes to the defaults
+    losses: ClassVar[tuple[str, ...]] = ()  # for regression
+    libraries: ClassVar[tuple[str, ...]] = ()  # modules whose versions can change a result
+    boosted: ClassVar[bool] = False
+    supports_monotonic: ClassVar[bool] = False
+    native_file: ClassVar[str | None] = None  # the file name for `save_native`
+    cost: ClassVar[float] = 1.0  # time against LightGBM's, roughly: slow cells start first
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def fit(self, train: Sample) -> None:
+        """Train for exactly the `rounds` in the setup."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> Array:
+        """Probabilities (n_rows, n_classes), or values (n_rows,)."""
+
+    def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
+        """Predictions for `watch` after each number of rounds, trained only when asked for."""
+        self.fit(train)
+        yield self.predict(watch.X)
+
+    def out_of_bag(self, train: Sample) -> Array | None:
+        """Predictions for the training rows by the parts of the model that did not see them."""
+        return None
+
+    def save_native(self, path: Path) -> "Model":
+        """Write the library's own format, and return the model as read back from it."""
+        raise NotImplementedError
+
+    @classmethod
+    def defaults_for(cls, n_classes: int, n_features: int) -> Params:
+        return cls.defaults
+
+    @classmethod
+    def reads_frames(cls, kind: str) -> bool:
+        """Whether X should be the table of numbers and categories, not yet encoded."""
+        return False
+
+    @classmethod
+    def check(cls, setup: Setup) -> None:
+        """Refuse, before any training, what the library would ignore or fail on."""
+        check_native(setup, allowed=(), taken=())
+
+    @classmethod
+    def check_device(cls) -> None:
+        """Refuse `device: cuda` unless it will really be used."""
+        raise InputError("only xgboost can run on a GPU.", "device")
+
+    @classmethod
+    def sources(cls, kind: str) -> list[Path]:
+        """The files whose code determines its results."""
+        own = [base for base in cls.__mro__ if issubclass(base, Model)]
+        return [Path(inspect.getfile(base)) for base in own]
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Pay one-off costs, so that they are not timed as part of a fit."""
+        for library in cls.libraries:
+            importlib.import_module(library)
+
+
+class Booster(Model, ABC):
+    """What boosters share, so that none is favoured by its starting point or its space."""
+
+    boosted = True
+    space: ClassVar[Space] = {
+        "learning_rate": Range(low=0.01, high=0.3, log=True),
+        "rounds": Range(low=100, high=1000),
+        "max_depth": Range(low=2, high=10),
+        "subsample": Range(low=0.5, high=1.0),
+        "colsample": Range(low=0.2, high=1.0),
+        "min_samples_leaf": Range(low=2, high=100, log=True),
+        "l2": Range(low=0.01, high=30.0, log=True),
+    }
+    first_trials: ClassVar[tuple[Params, ...]] = (
+        {},
+        {"learning_rate": 0.03, "max_depth": 3, "subsample": 0.7, "colsample": 0.5},
+        {"learning_rate": 0.04, "max_depth": 8, "subsample": 0.8, "colsample": 0.7},
+        {
+            "learning_rate": 0.02,
+            "max_depth": 6,
+            "subsample": 0.8,
+            "colsample": 0.3,
+            "min_samples_leaf": 5,
+        },
+    )
+
+
+def booster_defaults(*lacking: str) -> Params:
+    defaults = {
+        "learning_rate": 0.05,
+        "rounds": 1000,
+        "max_depth": 5,
+        "max_leaves": None,
+        "subsample": 1.0,
+        "colsample": 1.0,
+        "min_samples_leaf": 20,
+        "l2": 1.0,
+        "loss": None,  # log-loss for classes, squared error for numbers
+        "patience": None,
+    }
+    return {knob: value for knob, value in defaults.items() if knob not in lacking}
+
+
+def check_native(setup: Setup, allowed: Collection[str], taken: Collection[str]) -> None:
+    for name in setup.native:
+        if name in taken:
+            raise InputError("the harness sets this; use its knob under `params`.", "native", name)
+        if name not in allowed:
+            raise unknown("native setting", name, sorted(set(allowed) - set(taken)), "native", name)
+
+
+def as_output(values: Array, n_classes: int) -> Array:
+    """A library's output in the contract's form, from one column for two classes or from K."""
+    values = np.array(values, np.float64)
+    if n_classes == 2 and values.ndim == 1:
+        return np.column_stack([1 - values, values])
+    return values / values.sum(axis=1, keepdims=True) if n_classes else values
+
+
+def huber_delta(y: Array) -> float:
+    """Huber's usual 1.345 robust standard deviations, for libraries that want a fixed bend."""
+    deviations = np.abs(y - np.median(y))
+    return float(1.345 * 1.4826 * (np.median(deviations) or deviations.mean() or 1))

@@ -1,0 +1,108 @@
+"""A team's own scikit-learn estimator, named as package.module:Class or module:function."""
+
+import importlib
+import inspect
+import modulefinder
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+from harness.arrays import Array
+from harness.errors import InputError, unknown
+from harness.models.base import Sample, Setup
+from harness.models.estimator import Estimator
+
+
+class Custom(Estimator):
+    """Its `params` and `space` use the estimator's own names."""
+
+    libraries = ("sklearn",)
+    cost = 5.0
+
+    def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
+        return self._assemble, self.setup.params
+
+    def _assemble(self, **params: Any) -> Any:
+        from sklearn.calibration import CalibratedClassifierCV
+
+        estimator = _create(self.setup.kind, params)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, self.setup.seed))
+        if self.setup.n_classes and not hasattr(estimator, "predict_proba"):
+            return CalibratedClassifierCV(estimator, cv=3, ensemble=False)
+        return estimator
+
+    def _build(self, train: Sample) -> None:
+        from sklearn.utils import get_tags
+
+        estimator = _create(self.setup.kind, self.setup.params | self.setup.native)
+        self.takes_missing = hasattr(train.X, "columns") or get_tags(estimator).input_tags.allow_nan
+        super()._build(train)
+
+    def _weighting(self, weights: Array | None) -> dict[str, Any]:
+        if weights is not None and hasattr(self.estimator, "steps"):
+            return {f"{self.estimator.steps[-1][0]}__sample_weight": weights}
+        return super()._weighting(weights)
+
+    @classmethod
+    def reads_frames(cls, kind: str) -> bool:
+        """A pipeline that picks columns or encodes categories expects the table itself."""
+        factory = _resolve(kind)
+        if inspect.isclass(factory):
+            return bool(getattr(factory, "reads_frames", False))
+        parts = [type(part).__name__ for part in factory().get_params().values()]
+        return any(name == "ColumnTransformer" or name.endswith("Encoder") for name in parts)
+
+    @classmethod
+    def check(cls, setup: Setup) -> None:
+        from sklearn.base import is_classifier, is_regressor
+
+        estimator = _create(setup.kind, setup.params | setup.native)
+        if is_regressor(estimator) if setup.n_classes else is_classifier(estimator):
+            wanted = "classifier" if setup.n_classes else "regressor"
+            raise InputError(f"this target needs a {wanted}, which {setup.kind} is not.", "model")
+
+    @classmethod
+    def sources(cls, kind: str) -> list[Path]:
+        return super().sources(kind) + local_code(kind)
+
+
+def local_code(kind: str) -> list[Path]:
+    """The estimator's package, or its lone module and the neighbours that it imports."""
+    top = importlib.import_module(kind.partition(":")[0].partition(".")[0])
+    if top.__name__ == "sklearn":
+        return []  # its version is always part of a cell's key
+    if hasattr(top, "__path__"):
+        return sorted(path for folder in top.__path__ for path in Path(folder).rglob("*.py"))
+    finder = modulefinder.ModuleFinder([str(Path(inspect.getfile(top)).parent)])
+    finder.import_hook(top.__name__)
+    files = [getattr(module, "__file__", None) for module in finder.modules.values()]
+    return sorted(Path(file) for file in files if file)
+
+
+def _resolve(kind: str) -> Any:
+    if kind.startswith("__main__"):
+        raise InputError("workers cannot import __main__; move the class to a module.", "model")
+    try:
+        return pkgutil.resolve_name(kind)
+    except Exception as error:  # importing runs the team's code
+        raise InputError(f"cannot import {kind}: {error}", "model") from None
+
+
+def _create(kind: str, params: dict[str, Any]) -> Any:
+    factory = _resolve(kind)
+    try:
+        named = inspect.signature(factory).parameters
+        estimator = factory(**{name: value for name, value in params.items() if name in named})
+        known = estimator.get_params()
+    except (TypeError, AttributeError) as error:
+        raise InputError(
+            f"{kind} does not give a scikit-learn estimator: {error}", "model"
+        ) from None
+    for name in params.keys() - known.keys() - named.keys():
+        raise unknown("parameter", name, known)
+    return estimator.set_params(**{name: params[name] for name in params.keys() - named.keys()})

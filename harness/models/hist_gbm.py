@@ -1,0 +1,34 @@
+"""scikit-learn's histogram gradient boosting."""
+
+from typing import Any, ClassVar
+
+from harness.models.base import Booster, booster_defaults
+from harness.models.estimator import Estimator
+from harness.spec.knobs import Params
+
+
+class HistGBM(Estimator, Booster):
+    defaults: ClassVar[Params] = booster_defaults("subsample")
+    losses = ("squared_error", "absolute_error", "quantile", "poisson", "gamma")
+    supports_monotonic = True
+    rounds_name = "max_iter"
+    cost = 3.0
+
+    def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        params = self.setup.params
+        same = ("learning_rate", "max_depth", "min_samples_leaf")
+        settings = {knob: params[knob] for knob in same} | {
+            "max_iter": params["rounds"],
+            "max_leaf_nodes": params["max_leaves"],  # left alone, it would be 31
+            "max_features": params["colsample"],
+            "l2_regularization": params["l2"],
+            "monotonic_cst": self.setup.monotonic or None,
+            "early_stopping": False,  # left alone, it would withhold rows from large data
+            "random_state": self.setup.seed,
+        }
+        if self.setup.n_classes:
+            return HistGradientBoostingClassifier, settings
+        settings |= {"loss": params["loss"] or "squared_error", "quantile": self.setup.quantile}
+        return HistGradientBoostingRegressor, settings

@@ -1,0 +1,132 @@
+"""LightGBM, through its native interface, which can reuse bins and pause between rounds."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from harness.arrays import Array
+from harness.models.base import (
+    Booster,
+    Sample,
+    Setup,
+    as_output,
+    booster_defaults,
+    check_native,
+    huber_delta,
+)
+from harness.spec.knobs import Params
+
+_OBJECTIVES = {
+    "squared_error": "regression",
+    "absolute_error": "regression_l1",
+    "huber": "huber",
+    "quantile": "quantile",
+    "poisson": "poisson",
+    "gamma": "gamma",
+}
+_NAMES = {
+    "learning_rate": "learning_rate",
+    "subsample": "bagging_fraction",
+    "colsample": "feature_fraction",
+    "min_samples_leaf": "min_data_in_leaf",
+    "l2": "lambda_l2",
+}
+_TAKEN = (
+    *_NAMES.values(),
+    *("objective", "num_class", "num_iterations", "max_depth", "num_leaves", "num_threads"),
+    *("early_stopping_round", "monotone_constraints", "categorical_feature"),
+)
+
+
+class LightGBM(Booster):
+    defaults: ClassVar[Params] = booster_defaults()
+    losses = tuple(_OBJECTIVES)
+    libraries = ("lightgbm",)
+    native_file = "model.lightgbm.txt"
+    supports_monotonic = True
+
+    def fit(self, train: Sample) -> None:
+        self.booster = self._start(train)
+        for _ in range(self.setup.params["rounds"]):
+            self.booster.update()
+        self.booster.free_dataset()
+
+    def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
+        booster = self._start(train)
+        if "lightgbm" not in watch.cache:
+            binned = train.cache["lightgbm"]
+            watch.cache["lightgbm"] = binned.create_valid(watch.X, watch.y, params=binned.params)
+        booster.add_valid(watch.cache["lightgbm"], "watch")
+        seen: list[Array] = []
+
+        def look(predictions: Array, _: Any) -> list[Any]:
+            seen.append(as_output(predictions, self.setup.n_classes))
+            return []
+
+        for done in range(1, rounds[-1] + 1):
+            booster.update()
+            if done in rounds:
+                booster.eval_valid(look)
+                yield seen.pop()
+
+    def predict(self, X: Any) -> Array:
+        values = self.booster.predict(X, num_threads=self.setup.threads)
+        return as_output(values, self.setup.n_classes)
+
+    def save_native(self, path: Path) -> "LightGBM":
+        import lightgbm
+
+        self.booster.save_model(path)
+        reloaded = LightGBM(self.setup)
+        reloaded.booster = lightgbm.Booster(model_file=path)
+        return reloaded
+
+    def _start(self, train: Sample) -> Any:
+        import lightgbm
+
+        settings = self._settings(train)
+        if "lightgbm" not in train.cache:
+            train.cache["lightgbm"] = lightgbm.Dataset(
+                train.X, train.y, weight=train.weights, params=settings
+            ).construct()
+        return lightgbm.Booster(settings, train.cache["lightgbm"])
+
+    def _settings(self, train: Sample) -> Params:
+        setup, params = self.setup, self.setup.params
+        # Left alone, `num_leaves` would stop any depth at 31 leaves.
+        room = min(
+            2 ** (params["max_depth"] or 17), 2 + 2 * len(train.y) // params["min_samples_leaf"]
+        )
+        settings = {name: params[knob] for knob, name in _NAMES.items()} | {
+            "max_depth": params["max_depth"] or -1,
+            "num_leaves": min(params["max_leaves"] or 2**17, room),
+            "bagging_freq": 1,  # without it, `bagging_fraction` does nothing
+            "feature_pre_filter": False,  # so that any `min_data_in_leaf` can reuse the bins
+            "deterministic": True,
+            "force_row_wise": True,
+            "metric": "None",
+            "seed": setup.seed,
+            "num_threads": setup.threads,
+            "verbosity": -1,
+        }
+        if setup.monotonic:
+            settings["monotone_constraints"] = list(setup.monotonic)
+        if setup.n_classes > 2:
+            settings |= {"objective": "multiclass", "num_class": setup.n_classes}
+        elif setup.n_classes:
+            settings["objective"] = "binary"
+        else:
+            settings["objective"] = _OBJECTIVES[params["loss"] or "squared_error"]
+            settings["alpha"] = (
+                huber_delta(train.y) if params["loss"] == "huber" else setup.quantile
+            )
+        return settings | setup.native
+
+    @classmethod
+    def check(cls, setup: Setup) -> None:
+        if setup.native:
+            from lightgbm.basic import _ConfigAliases  # LightGBM itself ignores a misspelt name
+
+            aliases = _ConfigAliases._get_all_param_aliases()
+            allowed = [alias for names in aliases.values() for alias in names]
+            check_native(setup, allowed, [alias for name in _TAKEN for alias in aliases[name]])

@@ -1,0 +1,32 @@
+"""scikit-learn's exact gradient boosting."""
+
+from typing import Any, ClassVar
+
+from harness.models.base import Booster, booster_defaults
+from harness.models.estimator import Estimator, n_drawn
+from harness.spec.knobs import Params
+
+
+class SklearnGBM(Estimator, Booster):
+    defaults: ClassVar[Params] = booster_defaults("l2")
+    losses = ("squared_error", "absolute_error", "huber", "quantile")
+    takes_missing = False
+    cost = 12.0
+
+    def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
+        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+        params = self.setup.params
+        same = ("learning_rate", "max_depth", "subsample", "min_samples_leaf")
+        settings = {knob: params[knob] for knob in same} | {
+            "n_estimators": params["rounds"],
+            "max_leaf_nodes": params["max_leaves"],
+            "max_features": n_drawn(params["colsample"], n_features),
+            "n_iter_no_change": None,
+            "random_state": self.setup.seed,
+        }
+        if self.setup.n_classes:
+            return GradientBoostingClassifier, settings
+        if params["loss"] == "quantile":
+            settings["alpha"] = self.setup.quantile
+        return GradientBoostingRegressor, settings | {"loss": params["loss"] or "squared_error"}

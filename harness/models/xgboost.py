@@ -1,0 +1,149 @@
+"""XGBoost, through its native interface, which can reuse bins and pause between rounds."""
+
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.errors import InputError
+from harness.models.base import (
+    Booster,
+    Sample,
+    Setup,
+    as_output,
+    booster_defaults,
+    check_native,
+    huber_delta,
+)
+from harness.spec.knobs import Params
+
+_OBJECTIVES = {
+    "squared_error": "reg:squarederror",
+    "absolute_error": "reg:absoluteerror",
+    "huber": "reg:pseudohubererror",
+    "quantile": "reg:quantileerror",
+    "poisson": "count:poisson",
+    "gamma": "reg:gamma",
+}
+_NAMES = {
+    "learning_rate": "learning_rate",
+    "subsample": "subsample",
+    "colsample": "colsample_bytree",
+    "l2": "reg_lambda",
+}
+_TAKEN = (
+    *_NAMES.values(),
+    *("eta", "lambda", "objective", "n_estimators", "max_depth", "max_leaves", "n_jobs", "device"),
+    *("early_stopping_rounds", "monotone_constraints", "tree_method", "random_state"),
+)
+_NO_GPU = "`device: cuda` needs an NVIDIA GPU that XGBoost can use, and this machine has none."
+
+
+class XGBoost(Booster):
+    defaults: ClassVar[Params] = booster_defaults("min_samples_leaf")
+    losses = tuple(_OBJECTIVES)
+    libraries = ("xgboost",)
+    native_file = "model.xgboost.json"
+    supports_monotonic = True
+    cost = 1.5
+
+    def fit(self, train: Sample) -> None:
+        booster = self._start(train)
+        for index in range(self.setup.params["rounds"]):
+            booster.update(train.cache["xgboost"], index)
+        self.booster = booster.reset()
+        self.booster.set_param("device", "cpu")  # rows to score arrive in main memory
+
+    def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
+        import xgboost
+
+        if "xgboost" not in watch.cache:
+            watch.cache["xgboost"] = xgboost.DMatrix(watch.X, nthread=self.setup.threads)
+        booster = self._start(train, watch.cache["xgboost"])
+        for index in range(rounds[-1]):
+            booster.update(train.cache["xgboost"], index)
+            if index + 1 in rounds:  # it remembers the earlier rounds' sums
+                values = booster.predict(watch.cache["xgboost"], validate_features=False)
+                yield as_output(values, self.setup.n_classes)
+
+    def predict(self, X: Any) -> Array:
+        return as_output(self.booster.inplace_predict(X), self.setup.n_classes)
+
+    def save_native(self, path: Path) -> "XGBoost":
+        import xgboost
+
+        self.booster.save_model(path)
+        reloaded = XGBoost(self.setup)
+        reloaded.booster = xgboost.Booster(model_file=path)
+        return reloaded
+
+    def _start(self, train: Sample, *watched: Any) -> Any:
+        import xgboost
+
+        if self.setup.device == "cuda" and not _has_gpu():
+            raise RuntimeError(_NO_GPU)
+        if "xgboost" not in train.cache:
+            train.cache["xgboost"] = xgboost.QuantileDMatrix(
+                train.X,
+                train.y,
+                weight=train.weights,
+                nthread=self.setup.threads,
+                max_bin=self.setup.native.get("max_bin"),
+            )
+        return xgboost.Booster(self._settings(train), [train.cache["xgboost"], *watched])
+
+    def _settings(self, train: Sample) -> Params:
+        setup, params = self.setup, self.setup.params
+        settings = {name: params[knob] for knob, name in _NAMES.items()} | {
+            "max_depth": params["max_depth"] or 0,
+            "seed": setup.seed,
+            "seed_per_iteration": True,  # boosters that take turns share one generator
+            "nthread": setup.threads,
+            "device": setup.device,
+        }
+        if params["max_leaves"]:
+            settings |= {"max_leaves": params["max_leaves"], "grow_policy": "lossguide"}
+        if setup.monotonic:
+            settings["monotone_constraints"] = setup.monotonic
+        if setup.n_classes > 2:
+            settings |= {"objective": "multi:softprob", "num_class": setup.n_classes}
+        elif setup.n_classes:
+            settings["objective"] = "binary:logistic"
+        else:
+            settings["objective"] = _OBJECTIVES[params["loss"] or "squared_error"]
+        if params["loss"] == "huber":
+            settings |= {"huber_slope": huber_delta(train.y), "base_score": np.median(train.y)}
+        if params["loss"] == "quantile":
+            settings["quantile_alpha"] = setup.quantile
+        return settings | setup.native
+
+    @classmethod
+    def check(cls, setup: Setup) -> None:
+        if setup.native:
+            import xgboost
+
+            allowed = [*xgboost.XGBModel().get_params(), "alpha", "min_split_loss", "huber_slope"]
+            check_native(setup, allowed, _TAKEN)
+
+    @classmethod
+    def check_device(cls) -> None:
+        if not _has_gpu():
+            raise InputError(_NO_GPU, "device")
+
+
+@cache
+def _has_gpu() -> bool:
+    """Without one, XGBoost only warns and trains on the CPU."""
+    import xgboost
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            booster = xgboost.train({"device": "cuda"}, xgboost.DMatrix(np.eye(2), [0, 1]), 1)
+    except xgboost.core.XGBoostError:
+        return False
+    return bool(json.loads(booster.save_config())["learner"]["generic_param"]["device"] != "cpu")

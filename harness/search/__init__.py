@@ -1,0 +1,1 @@
+"""Choosing a model's parameters and rounds from training rows alone."""

@@ -1,0 +1,127 @@
+"""Train a candidate on inner folds in step, and stop as soon as its curve has told us enough."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.data.dataset import Dataset
+from harness.data.folds import Split
+from harness.metrics import Metric
+from harness.models.base import Sample
+from harness.models.pipeline import ModelConfig, TrainingSet
+from harness.spec.knobs import Params
+
+_TRAIN_CURVE_ROWS = 1000
+
+
+class InnerFold:
+    """Encoded, and binned by the model's library, once for all trials."""
+
+    def __init__(self, data: Dataset, split: Split, config: ModelConfig, seed: int) -> None:
+        train, self._valid = split
+        self._data = data
+        self._shown = np.random.default_rng(seed).permutation(train)[:_TRAIN_CURVE_ROWS]
+        self.training = TrainingSet.of(data.take(train), config, seed)
+
+    @cached_property
+    def valid(self) -> Sample:
+        return self.training.watch(self._data.features.iloc[self._valid])
+
+    @cached_property
+    def valid_and_train(self) -> Sample:
+        return self.training.watch(self._data.features.iloc[np.append(self._valid, self._shown)])
+
+    def loss(self, metric: Metric, output: Array, on_train: bool = False) -> float:
+        """The metric, signed so that lower is better."""
+        rows, n_valid = self._shown if on_train else self._valid, len(self._valid)
+        predictions = self.training.preprocessing.restore(
+            output[n_valid:] if on_train else output[:n_valid]
+        )
+        return -metric.sign * metric(self._data.y[rows], predictions, self._data.weights_of(rows))
+
+
+@dataclass
+class Curve:
+    """Mean losses over the folds, by rounds."""
+
+    rounds: list[int] = field(default_factory=list)
+    valid: list[float] = field(default_factory=list)
+    train: list[float] = field(default_factory=list)
+    chosen: int = -1  # the point that would be used
+    abandoned: bool = False  # it could not have caught up
+    seconds: float = 0.0  # inside the model's library
+
+    @property
+    def loss(self) -> float:
+        return self.valid[self.chosen]
+
+
+def checkpoints(rounds: int, growth: float) -> list[int]:
+    """Curves are flat near their best, so points a fixed ratio apart lose nothing."""
+    points = [1]
+    while points[-1] < rounds:
+        points.append(min(rounds, math.ceil(points[-1] * growth)))
+    return points
+
+
+def trace(
+    folds: list[InnerFold], params: Params, metric: Metric, final: bool, bar: float = math.inf
+) -> Curve:
+    """Follow the mean validation curve until it ends, stalls, or cannot get under `bar`."""
+    config = folds[0].training.config
+    params = folds[0].training.defaults | params
+    staged = "rounds" in config.adapter.defaults
+    rounds = checkpoints(params["rounds"], 1.1 if final else 1.25) if staged else [1]
+    runs = [
+        fold.training.model(params).stages(
+            fold.training.sample, fold.valid_and_train if final else fold.valid, rounds
+        )
+        for fold in folds
+    ]
+    curve, outputs, improved = Curve(), [np.empty(0)] * len(folds), 0
+    for count in rounds:
+        started = time.perf_counter()
+        # A fold with one class has a constant model, which has a single stage.
+        outputs = [next(run, last) for run, last in zip(runs, outputs, strict=True)]
+        curve.seconds += time.perf_counter() - started
+        pairs = list(zip(folds, outputs, strict=True))
+        loss = sum(fold.loss(metric, output) for fold, output in pairs) / len(folds)
+        curve.rounds.append(count)
+        curve.valid.append(math.inf if math.isnan(loss) else loss)
+        if final:
+            curve.train.append(
+                sum(f.loss(metric, out, on_train=True) for f, out in pairs) / len(folds)
+            )
+        if not config.early_stopping:
+            continue
+        if len(curve.valid) == 1 or loss <= curve.loss:  # of equals, the later is better calibrated
+            improved = count if len(curve.valid) == 1 or loss < curve.loss else improved
+            curve.chosen = len(curve.valid) - 1
+        if count - improved >= (params["patience"] or _patience(params["learning_rate"], improved)):
+            break
+        if count < rounds[-1] and _best_case(curve, params["learning_rate"], rounds[-1]) > bar:
+            curve.abandoned = True
+            break
+    return curve
+
+
+def _patience(learning_rate: float, best_rounds: int) -> float:
+    """Small steps, and long descents, get longer to show a gain."""
+    return max(10, 1.5 / learning_rate, 0.3 * best_rounds)
+
+
+def _best_case(curve: Curve, learning_rate: float, ceiling: int) -> float:
+    """Where the curve would end if each doubling of rounds gained as much as the last one did.
+
+    Once rate x rounds passes 2, gains per doubling shrink, whatever the rate; so this is hopeful.
+    """
+    count = curve.rounds[-1]
+    if count < max(10, 2 / learning_rate):
+        return -math.inf
+    halfway = int(np.searchsorted(curve.rounds, count / 2, side="right")) - 1
+    gain = (min(curve.valid[: halfway + 1]) - curve.loss) / math.log(count / curve.rounds[halfway])
+    return curve.loss - gain * math.log(ceiling / count)
