@@ -1,0 +1,29 @@
+"""Split squared error (or the Brier score) using models fitted to disjoint halves.
+
+Two such models are independent, so half their squared difference estimates variance, and the
+product of their errors estimates bias² plus noise, both without bias. Bootstrap refits share rows,
+and would pass much of the variance off as bias.
+"""
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.metrics import as_numbers
+
+
+def decompose(
+    y: Array, pairs: Array, weights: Array | None, truth: Array | None
+) -> dict[str, float]:
+    """`pairs` holds predictions for the rows of y, shaped (n_pairs, 2, n_rows[, n_classes])."""
+    actual = as_numbers(y, pairs[0, 0])[0]
+    first, second = (np.array([as_numbers(y, p)[1] for p in pairs[:, side]]) for side in (0, 1))
+
+    def mean(products: Array) -> float:
+        return float(np.average(products.sum(axis=2).mean(axis=0), weights=weights))
+
+    known = np.nan if truth is None else truth[:, None]
+    return {
+        "variance": mean((first - second) ** 2 / 2),
+        "bias": mean((actual - first) * (actual - second)),
+        "true_bias": mean((known - first) * (known - second)),
+    }

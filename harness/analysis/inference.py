@@ -1,0 +1,91 @@
+"""Intervals and p-values that allow for overlapping folds and for many comparisons."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from harness.arrays import Array
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The interval and the p-value share one statistic, so they cannot disagree."""
+
+    value: float
+    error: float
+    df: float
+    family: int = 1  # how many statements share the 5%
+
+    @property
+    def margin(self) -> float:
+        return float(self.error * special.stdtrit(self.df, 1 - ALPHA / self.family / 2))
+
+    @property
+    def low(self) -> float:
+        return self.value - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.value + self.margin
+
+    def p(self, null: float = 0.0) -> float:
+        if self.error == 0:
+            return float(self.value == null)
+        tail = special.stdtr(self.df, -abs(self.value - null) / self.error)
+        return float(min(1.0, 2 * self.family * tail))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score on each fold, or on each bootstrap resample of a holdout."""
+
+    draws: Array
+    overlap: float = 0.0  # test rows over training rows
+    n_units: int = 2**31  # independent rows or groups behind the draws
+    observed: float | None = None  # on the holdout itself; None for folds
+
+    def __sub__(self, other: Self) -> Self:
+        observed = None if self.observed is None else self.observed - (other.observed or 0)
+        return replace(self, draws=self.draws - other.draws, observed=observed)
+
+    def log(self) -> Self:
+        observed = None if self.observed is None else float(np.log(self.observed))
+        return replace(self, draws=np.log(np.maximum(self.draws, 1e-300)), observed=observed)
+
+    def estimate(self, family: int = 1, more: float = 1.0) -> Estimate | None:
+        """`more` imagines that many times the repeats. None if too few draws are defined."""
+        draws = self.draws[np.isfinite(self.draws)]
+        if len(draws) < 2:
+            return None
+        variance, n_draws = float(draws.var(ddof=1)), len(draws) * more
+        df = max(1, min(n_draws, self.n_units) - 1)
+        if self.observed is not None:
+            return Estimate(self.observed, math.sqrt(variance), df, family)
+        # Nadeau and Bengio (2003): folds share training rows, so the second term never shrinks.
+        error = math.sqrt((1 / n_draws + self.overlap) * variance)
+        return Estimate(float(draws.mean()), error, df, family)
+
+
+def fold_scores(draws: Array, sizes: list[tuple[int, int]], n_units: int) -> Scores:
+    n_train, n_test = np.sum(sizes, axis=0)
+    return Scores(np.asarray(draws, float), n_test / n_train, n_units)
+
+
+def verdict(difference: Estimate, sign: int, margin: float | None) -> str:
+    """`sign` is 1 where a higher score is better."""
+    if margin is not None and -margin < difference.low and difference.high < margin:
+        return "equivalent"
+    if difference.low > 0 or difference.high < 0:
+        return "better" if sign * difference.value > 0 else "worse"
+    return "inconclusive"
+
+
+def holm(p_values: Array) -> Array:
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])

@@ -1,0 +1,174 @@
+"""The `harness` command: arguments and exit statuses. Each command imports only what it needs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.errors import InputError
+
+app = typer.Typer(
+    help="Compare tree ensembles under nested cross-validation, and report whether the "
+    "gap is real.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Out = Annotated[Path, Option(help="The folder for results and the MLflow store.")]
+Folder = Annotated[Path, Argument(help="A run's results, such as results/loan-default.")]
+Workers = Annotated[int | None, Option(min=1, help="Default: as many as cores and memory allow.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", help="A spec line on reading, such as 'dayfirst: true'.")
+]
+
+
+class Format(StrEnum):
+    all = "all"
+    joblib = "joblib"
+    mlflow = "mlflow"
+    native = "native"
+    onnx = "onnx"
+
+
+@contextmanager
+def _statuses(advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"\nInterrupted. {advice}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    except OSError as error:
+        print(f"Error: {error}. {advice}", file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def run(
+    specs: Annotated[list[Path], Argument(help="YAML specs, run in this order.")],
+    out: Out = Path("results"),
+    workers: Workers = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit 1 unless every claim is supported.")
+    ] = False,
+) -> None:
+    """Run or resume specs, and write their reports."""
+    with _statuses("Finished cells are stored: run the same command to resume."):
+        from harness.commands.run import run_all
+
+        summaries = [r.summary for r in run_all(specs, out, workers, scheduler, quiet=False)]
+    unsupported = any(c["verdict"] != "supported" for s in summaries for c in s["claims"])
+    if any(summary["failures"] for summary in summaries) or (strict and unsupported):
+        raise typer.Exit(1)
+
+
+@app.command()
+def check(spec: Annotated[Path, Argument(help="A YAML spec.")]) -> None:
+    """Validate a spec and its data, and print the plan. Trains nothing."""
+    with _statuses():
+        from harness.commands.check import check
+
+        check(spec)
+
+
+@app.command()
+def init(
+    data: Annotated[Path, Argument(help="A CSV, TSV, Parquet, Excel or ARFF file.")],
+    target: Annotated[str, Option(help="The column to predict.")],
+    output: Annotated[Path | None, Option(help="Default: the data's name, with .yaml.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Write a commented spec for a data file."""
+    with _statuses():
+        from harness.commands.init import init
+
+        init(data, target, output, settings or [])
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Redraw the report from stored results."""
+    with _statuses():
+        from harness.commands.report import redraw
+
+        print(redraw(folder))
+
+
+@app.command()
+def verify(
+    folders: Annotated[list[Path], Argument(help="Results, such as results/loan-default.")],
+    quick: Annotated[bool, Option("--quick", help="Retrain one cell of each model.")] = False,
+    tolerance: Annotated[float, Option(min=0, help="The relative difference to accept.")] = 1e-6,
+    against: Annotated[
+        Path | None, Option(help="Compare with the runs in this folder, without training.")
+    ] = None,
+    workers: Workers = None,
+) -> None:
+    """Retrain without the cache, and compare with the stored results."""
+    with _statuses():
+        from harness.commands.verify import verify
+
+        same = [verify(folder, quick, tolerance, against, workers) for folder in folders]
+    raise typer.Exit(0 if all(same) else 1)
+
+
+@app.command()
+def ui(out: Out = Path("results"), port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
+    """Serve the MLflow UI for these results, on this machine only."""
+    with _statuses():
+        from harness.tracking import ui
+
+        for name, link in ui.links(out, port).items():
+            print(f"{name}: {link}", flush=True)
+        ui.serve(out, port)
+
+
+@app.command()
+def export(
+    folder: Folder,
+    model: Annotated[str, Option(help="A model's name in the spec.")],
+    output: Annotated[Path, Option(help="A folder, or a single .joblib or .onnx file.")],
+    dataset: Annotated[str | None, Option(help="Needed if the spec has several.")] = None,
+    format: Annotated[
+        Format, Option(help="A folder always has joblib, MLflow and native; onnx adds ONNX.")
+    ] = Format.all,
+) -> None:
+    """Tune and fit a model on all training rows, and save it with its preprocessing."""
+    with _statuses():
+        from harness.commands.export import export
+
+        done = export(folder, model, dataset, output, format.value)
+    raise typer.Exit(0 if done else 1)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="What `harness export` wrote.")],
+    data: Annotated[Path, Argument(help="A data file with the model's columns.")],
+    output: Annotated[Path, Option(help="The CSV file to write.")],
+    settings: Settings = None,
+) -> None:
+    """Score a file with an exported model."""
+    with _statuses():
+        from harness.commands.predict import predict
+
+        predict(model, data, output, settings or [])
+
+
+@app.command()
+def schema() -> None:
+    """Print the spec's JSON Schema, for editors."""
+    import json
+
+    from harness.spec.schema import Spec
+
+    print(json.dumps(Spec.model_json_schema(), indent=1))

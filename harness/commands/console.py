@@ -1,0 +1,93 @@
+"""What the terminal shows."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+
+from harness.report import headline
+from harness.report.blocks import seconds
+from harness.report.view import views
+
+
+def make_console(quiet: bool = False) -> Console:
+    console = Console(quiet=quiet, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal and not console.is_jupyter:
+        console.width, console.soft_wrap = 120, True
+    return console
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    result = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in result.columns:
+        column.overflow = "fold"
+    for row in rows:
+        result.add_row(*row)
+    return result
+
+
+@contextmanager
+def progress(console: Console, count: int, work: float) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with each finished job's share of the work."""
+    live = console.is_terminal or console.is_jupyter
+    started = printed = time.monotonic()
+    finished, done = 0, 0.0
+    with Progress(
+        BarColumn(),
+        TextColumn("{task.description}"),
+        console=console,
+        transient=True,
+        disable=not live,
+    ) as bar:
+        task = bar.add_task(f"0 of {count} cells", total=work)
+
+        def advance(share: float) -> None:
+            nonlocal finished, done, printed
+            finished, done, now = finished + 1, done + share, time.monotonic()
+            left = max(0, round((now - started) * (work - done) / done))
+            text = f"{finished} of {count} cells, about {left // 60}:{left % 60:02} left"
+            bar.update(task, completed=done, description=text)
+            if not live and now - printed > 15:
+                console.print(text)
+                printed = now
+
+        yield advance
+
+
+def show_summary(console: Console, summary: dict[str, Any]) -> None:
+    for view in views(summary, {}):
+        rows = [
+            [
+                *(
+                    str(row["rank"]),
+                    model,
+                    f"{view.number(row['mean'])} ± {view.number(row['std'])}",
+                ),
+                f"{row['rounds']:.0f}" if row["rounds"] else "",
+                *(seconds(row["tune_seconds"]), seconds(row["fit_seconds"])),
+                view.gaps.get(model, {}).get("verdict", ""),
+            ]
+            if row["rank"]
+            else ["", model, f"{row['folds']} of {row['of']} folds", "", "", "", "not ranked"]
+            for model, row in view.board.items()
+        ]
+        header = [
+            "#",
+            view.name,
+            f"{view.metric.label} ± sd",
+            "rounds",
+            "tuning",
+            "fit",
+            f"vs {view.baseline}",
+        ]
+        console.print(table(header, rows), soft_wrap=False)
+        console.print(headline.verdict_sentence(view))
+    for text, verdict, found in headline.claims_table(
+        summary["claims"], len(summary["datasets"]) > 1
+    ).rows:
+        console.print(f"{getattr(verdict, 'text', '').upper()}: {text}; {found}")

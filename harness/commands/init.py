@@ -1,0 +1,84 @@
+"""Write a short, commented spec for a user's file."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from harness.commands.settings import parse_settings, with_advice
+from harness.data.prepare import Prepared, prepare
+from harness.errors import InputError
+from harness.metrics import DEFAULT_METRIC
+from harness.spec.schema import DatasetSpec
+from harness.store.files import write_atomically
+
+_FAST = ["random_forest", "scratch_gbm", "hist_gbm", "xgboost", "lightgbm"]
+# Up to this many values (rows x features x trees a round): folds, trials and models.
+_BUDGETS = (
+    (100_000, 5, 20, [*_FAST, "sklearn_gbm", "linear"]),
+    (1_000_000, 5, 12, [*_FAST, "linear"]),
+    (10_000_000, 3, 6, [*_FAST, "linear"]),
+    (float("inf"), 3, 0, _FAST),
+)
+
+
+def init(data: Path, target: str, output: Path | None, settings: list[str]) -> None:
+    name = re.sub(r"[^\w-]+", "-", data.name.partition(".")[0]).strip("-")[:80] or "data"
+    output = output or Path(f"{name}.yaml")
+    if output.exists():
+        raise InputError(f"{output} exists; remove it, or choose another --output.")
+    given, document = parse_settings(settings)
+    keys = {"name": name, "path": str(data), "target": target} | given
+    try:
+        prepared = prepare(document.validate(DatasetSpec, keys), Path())
+    except InputError as error:
+        raise with_advice(error) from None
+    keys["path"] = Path(os.path.relpath(data.resolve(), output.resolve().parent)).as_posix()
+    write_atomically(output, _spec_text(keys, prepared).encode())
+    print(
+        *prepared.remarks,
+        f"Wrote {output}. Read it, then: harness run {shlex.quote(str(output))}",
+        sep="\n",
+    )
+
+
+def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
+    data = prepared.data
+    size = data.features.size * (len(data.labels) if data.task == "multiclass" else 1)
+    _, folds, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
+    dropped = dict.fromkeys(prepared.spec.drop, "as you asked")
+    dropped |= {f.column: f.text for f in prepared.findings if f.set_aside}
+    lines = [f"name: {_yaml(keys['name'])}", "datasets:"]
+    for key, value in keys.items():
+        if key not in ("task", "positive", "drop"):
+            lines.append(f"  {'-' if key == 'name' else ' '} {key}: {_yaml(value)}")
+    few = data.task == "regression" and len(set(data.y[:5000])) <= 10
+    lines.append(
+        f"    task: {data.task}" + " # it has few distinct values: multiclass would also suit" * few
+    )
+    if data.task == "binary":
+        lines.append(
+            f"    positive: {_yaml(data.labels[1])} # {data.y.mean():.1%} of {len(data):,} rows"
+        )
+    if dropped:
+        lines += ["    drop:", *(f"      - {_yaml(name)} # {why}" for name, why in dropped.items())]
+    remarks = [remark for remark in prepared.remarks if not remark.startswith("Set aside")]
+    lines += [f"    # {' '.join(remark.split())}" for remark in remarks]
+    lines += [
+        f"metric: {prepared.spec.metric or DEFAULT_METRIC[data.task]}",
+        f"cv: {{folds: {folds}}}",
+        f"search: {{trials: {trials}}} # for each model and fold; chosen to suit the data's size",
+        f"models: [{', '.join(models)}]",
+        "# Write what you expect before you run, and the report will judge it:",
+        "# claims:",
+        "#   - {model: lightgbm, beats: random_forest}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _yaml(value: object) -> str:
+    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value)
+    is_word = str(value).lower() in ("true", "false", "null")
+    return str(value) if plain and not is_word else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,24 @@
+"""Score a file with an exported model."""
+
+from pathlib import Path
+
+from harness.commands.settings import parse_settings, with_advice
+from harness.data.files import read_file
+from harness.errors import InputError
+from harness.export.bundle import load_model
+from harness.spec.schema import Reading
+from harness.store.files import as_csv, write_atomically
+
+
+def predict(model: Path, data: Path, output: Path, settings: list[str]) -> None:
+    if output.resolve() == data.resolve():
+        raise InputError("--output would overwrite the data.")
+    given, document = parse_settings(settings)
+    reading, predictor = document.validate(Reading, given), load_model(model)
+    try:
+        table = read_file(data, reading, [column.name for column in predictor.interface.columns])
+        scores = predictor.score(table, reading)
+    except InputError as error:
+        raise with_advice(error) from None
+    write_atomically(output, as_csv(scores))
+    print(*table.notes, f"Wrote {len(scores):,} predictions to {output}.", sep="\n")

@@ -1,0 +1,138 @@
+"""Each of the six main models as plain trees, for ONNX."""
+
+import json
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.models.base import Model
+from harness.models.hist_gbm import HistGBM
+from harness.models.lightgbm import LightGBM
+from harness.models.random_forest import RandomForest
+from harness.models.scratch_gbm import ScratchGBM
+from harness.models.sklearn_gbm import SklearnGBM
+from harness.models.xgboost import XGBoost
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Arrays by node. A row goes left if its value is at most the threshold."""
+
+    left: Array  # 0 or less in a leaf
+    right: Array
+    feature: Array
+    threshold: Array
+    missing_left: Array
+    values: Array  # (n_nodes,) for one output, or (n_nodes, n_outputs)
+
+
+Trees = tuple[list[Tree], Array]  # one-output trees take the outputs in turn; the starting scores
+
+
+@singledispatch
+def trees_of(model: Model) -> Trees:
+    raise NotImplementedError(model.setup.kind)
+
+
+@trees_of.register
+def _(model: ScratchGBM) -> Trees:
+    ensemble = model.ensemble
+    return [
+        Tree(
+            t["left"],
+            t["left"] + 1,
+            t["feature"],
+            ensemble.thresholds(t),
+            t["first"] == 0,
+            t["value"],
+        )
+        for t in ensemble.trees()
+    ], ensemble.start
+
+
+def _from_sklearn(tree: Any, values: Array) -> Tree:
+    return Tree(
+        tree.children_left,
+        tree.children_right,
+        tree.feature,
+        tree.threshold,
+        tree.missing_go_to_left,
+        values,
+    )
+
+
+@trees_of.register
+def _(model: RandomForest) -> Trees:
+    trees = [estimator.tree_ for estimator in model.estimator]
+    start = np.zeros(model.setup.n_classes or 1)
+    return [_from_sklearn(tree, tree.value[:, 0] / len(trees)) for tree in trees], start
+
+
+@trees_of.register
+def _(model: SklearnGBM) -> Trees:
+    gbm = model.estimator
+    trees = [estimator.tree_ for estimator in gbm.estimators_.ravel()]
+    start = gbm._raw_predict_init(np.zeros((1, gbm.n_features_in_), np.float32))[0]
+    return [_from_sklearn(tree, tree.value[:, 0, 0] * gbm.learning_rate) for tree in trees], start
+
+
+@trees_of.register
+def _(model: HistGBM) -> Trees:
+    nodes = [tree.nodes for trees in model.estimator._predictors for tree in trees]
+    fields = ("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "value")
+    return [
+        Tree(*(n[name] for name in fields)) for n in nodes
+    ], model.estimator._baseline_prediction[0]
+
+
+@trees_of.register
+def _(model: XGBoost) -> Trees:
+    import xgboost
+
+    trees = []
+    for tree in json.loads(model.booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
+        "trees"
+    ]:
+        numbers = np.array(tree["split_conditions"], np.float32)  # a leaf's is its value
+        left, right, feature, missing_left = (
+            np.array(tree[key])
+            for key in ("left_children", "right_children", "split_indices", "default_left")
+        )
+        trees.append(
+            Tree(left, right, feature, np.nextafter(numbers, -np.inf), missing_left, numbers)
+        )
+    # Its starting score is stored on a scale that depends on the loss; a prediction gives it away.
+    row = xgboost.DMatrix(np.zeros((1, model.booster.num_features())))
+    margin = model.booster.predict(row, output_margin=True).ravel()
+    leaves = model.booster.predict(row, pred_leaf=True).ravel().astype(int)
+    reached = np.array([tree.values[leaf] for tree, leaf in zip(trees, leaves, strict=True)], float)
+    return trees, margin - reached.reshape(-1, len(margin)).sum(axis=0)
+
+
+@trees_of.register
+def _(model: LightGBM) -> Trees:
+    dump, trees = model.booster.dump_model(), []
+    for info in dump["tree_info"]:
+        nodes, rows = [info["tree_structure"]], list[tuple[Any, ...]]()
+        for node in nodes:
+            if "leaf_value" in node:
+                rows.append((0, 0, 0, 0.0, False, node["leaf_value"]))
+                continue
+            learned = node["missing_type"] == "NaN"  # otherwise it reads NaN as 0
+            missing_left = node["default_left"] if learned else node["threshold"] >= 0
+            rows.append(
+                (
+                    len(nodes),
+                    len(nodes) + 1,
+                    node["split_feature"],
+                    node["threshold"],
+                    missing_left,
+                    0.0,
+                )
+            )
+            nodes += [node["left_child"], node["right_child"]]
+        trees.append(Tree(*map(np.array, zip(*rows, strict=True))))
+    return trees, np.zeros(dump["num_tree_per_iteration"])

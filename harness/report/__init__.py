@@ -1,0 +1,1 @@
+"""report.html and report.md, drawn from summary.json and manifest.json alone."""

@@ -1,0 +1,178 @@
+"""What a model committee asks: the holdout, time, segments, and what changes for the business."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from harness.report import figures
+from harness.report.blocks import (
+    Block,
+    Cell,
+    Figure,
+    Heading,
+    Name,
+    Table,
+    Text,
+    Verdict,
+    number,
+    p_value,
+    percent,
+)
+from harness.report.view import Record, View
+
+_SCOPES = {"cv": "the folds", "holdout": "the holdout"}
+
+
+def holdout(view: View) -> Iterator[Block]:
+    if not view.holdout:
+        return
+    rows: list[list[Cell]] = []
+    for model, row in view.holdout.items():
+        gap = {
+            "difference": row["difference"],
+            "low": row["difference_low"],
+            "high": row["difference_high"],
+        }
+        compared: list[Cell] = (
+            [view.gap(gap), p_value(row["p"]), Verdict(row["verdict"])]
+            if row["verdict"]
+            else [""] * 3
+        )
+        rows.append(
+            [
+                Name(model),
+                view.number(row["score"]),
+                view.interval(row["low"], row["high"]),
+                *compared,
+            ]
+        )
+    looks = view.dataset["holdout_looks"]
+    yield Heading("On the holdout")
+    yield Table(
+        ["Model", view.metric.label, "95% interval", f"Gap to {view.baseline}", "p", "Verdict"],
+        rows,
+    )
+    yield Text(
+        f"Each model was tuned and fitted without these {row['n']:,} rows. Intervals come "
+        f"from a paired "
+        "bootstrap of whole groups, and describe these very models. "
+        + ("1 spec has" if looks == 1 else f"{looks} different specs have")
+        + " been scored on this holdout from this results folder"
+        + ("." if looks == 1 else ", so the best of their results flatters."),
+        "note",
+    )
+    yield Table(
+        ["Model scored and exported", "Parameters", "SHA-256 of model.joblib"],
+        [
+            [Name(model), params_text(row["params"]), row["sha256"]]
+            for model, row in view.holdout.items()
+        ],
+    )
+
+
+def params_text(params: Record) -> str:
+    return ", ".join(
+        f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in params.items()
+    )
+
+
+def business(view: View) -> Iterator[Block]:
+    decision = view.details["decision"]
+    if not decision or not decision["models"]:
+        return
+    records, costs, rate = decision["models"], decision["costs"], f"{decision['acceptance']:.0%}"
+    yield Heading("What changes for the business")
+    rows: list[list[Cell]] = []
+    for r in records:
+        accepted = r["at_acceptance"]
+        rows.append(
+            [
+                Name(r["model"]),
+                number(r["gini"], like=0.5),
+                percent(accepted["share"]),
+                percent(accepted["bad_rate"]),
+            ]
+        )
+        rows[-1] += [number(r["cost"]), percent(r["at_least_cost"]["share"])] if costs else []
+    priced = ["Expected cost per case", "Accepted at that cost"] if costs else []
+    yield Table(["Model", "Gini", f"Accepted, aiming at {rate}", "Bad rate", *priced], rows)
+    source = (
+        "the cross-validation's predictions" if decision["scope"] == "holdout" else "other folds"
+    )
+    text = (
+        f"On {_SCOPES[decision['scope']]}, with '{view.dataset['labels'][1]}' as the bad outcome. "
+        f"Thresholds were chosen on {source}, so acceptance can miss its aim."
+    )
+    if costs:
+        text += (
+            f" Accepting a bad case costs {costs['false_negative']:g}, and refusing a good one "
+            f"{costs['false_positive']:g}."
+        )
+    yield Text(text, "note")
+    yield Figure(
+        figures.acceptance(view, records),
+        "The bad rate at each acceptance rate; lower is better.",
+        [r["model"] for r in records],
+    )
+
+    def swapped(group: Record) -> list[Cell]:
+        return [f"{group['rows']:,}", f"{group['bad']:,} ({percent(group['bad_rate'])})"]
+
+    if swaps := [r for r in records if "swap_in" in r and r["model"] != view.baseline]:
+        yield Table(
+            [
+                f"Swap set against {view.baseline}",
+                "Newly accepted",
+                "Of those, bad",
+                "Newly refused",
+                "Of those, bad",
+            ],
+            [[Name(r["model"]), *swapped(r["swap_in"]), *swapped(r["swap_out"])] for r in swaps],
+        )
+
+
+def segments(view: View) -> Iterator[Block]:
+    for scope, records in groupby(view.details["segments"], lambda record: record["scope"]):
+        rows: list[list[Cell]] = []
+        for _, group in groupby(records, lambda record: (record["column"], record["level"])):
+            for index, r in enumerate(group):
+                place = ["", ""] if index else [f"{r['column']}: {r['level']}", f"{r['rows']:,}"]
+                score = f"{view.number(r['score'])} ({view.interval(r['low'], r['high'])})"
+                gap: list[Cell] = (
+                    [view.gap(r["gap"]), Verdict(r["gap"]["verdict"])] if r["gap"] else ["", ""]
+                )
+                rows.append([*place, Name(r["model"]), score, *gap])
+        yield Heading(f"Segments, on {_SCOPES[scope]}")
+        yield Table(
+            ["Segment", "Rows", "Model", view.metric.label, f"Gap to {view.baseline}", "Verdict"],
+            rows,
+        )
+
+
+def stability(view: View) -> Iterator[Block]:
+    if periods := view.details["periods"]:
+        yield Heading("Scores by period", only_figures=True)
+        caption = (
+            "Each period is scored by models fitted before it."
+            + " The holdout is shaded." * bool(view.holdout)
+        )
+        yield Figure(figures.periods(view, periods), caption, list(view.drawn))
+    if drift := view.details["drift"]:
+        features = sorted(drift["features"].items(), key=lambda item: -item[1])[:10]
+        named = [(f"score of {model}", psi) for model, psi in drift["scores"].items()] + features
+        yield Heading("Stability from training to holdout")
+        yield Table(
+            ["Score or feature", "PSI", "Shift"],
+            [
+                [
+                    name,
+                    f"{psi:.3f}",
+                    "large" if psi > 0.25 else "moderate" if psi > 0.1 else "small",
+                ]
+                for name, psi in named
+            ],
+        )
+        yield Text(
+            "By custom, a PSI above 0.1 is a moderate shift and above 0.25 a large one. Up to ten "
+            "features are shown, the least stable first.",
+            "note",
+        )

@@ -1,0 +1,104 @@
+"""Run jobs on a Dask cluster, whose workers need no disk in common with us."""
+
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import distributed
+
+from harness.data.dataset import Dataset
+from harness.errors import InputError
+from harness.runner.keys import Environment, environment
+from harness.runner.plan import Job
+from harness.runner.tasks import Outcome, Task
+from harness.runner.worker import Worker
+
+
+class _Outpost(distributed.WorkerPlugin):
+    """Travels once to each Dask worker, late joiners too. Its threads each get a `Worker`."""
+
+    def __init__(self, datasets: Mapping[str, Dataset], environments: Mapping[str, Environment]):
+        self.datasets, self.environments = datasets, environments
+
+    def setup(self, worker: Any) -> None:
+        self.workers: dict[int, Worker] = {}
+        self.mismatch = _mismatch(self.environments)
+
+    def teardown(self, worker: Any) -> None:
+        for child in list(self.workers.values()):
+            child.close()
+
+    def run(self, task: Task, timeout: float | None) -> Outcome:
+        if self.mismatch:
+            return Outcome(error=f"a worker that joined later {self.mismatch}")
+        worker = self.workers.setdefault(threading.get_ident(), Worker())
+        return worker.run(task, self.datasets[task.data], timeout)
+
+
+class DaskExecutor:
+    def __init__(
+        self,
+        address: str,
+        datasets: Mapping[str, Dataset],
+        environments: Mapping[str, Environment],
+        timeout: float | None,
+    ) -> None:
+        self._timeout, self._name = timeout, f"harness-{uuid.uuid4().hex}"
+        try:
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        try:
+            self._client.wait_for_workers(1, timeout=60)
+            for worker, mismatch in self._client.run(_mismatch, environments).items():
+                if mismatch:
+                    raise InputError(f"the worker at {worker} {mismatch}")
+            self._client.register_plugin(_Outpost(datasets, environments), name=self._name)
+        except Exception as error:  # such as a worker without harness
+            self._client.close()
+            raise InputError(f"cannot use the cluster at {address}: {error}") from None
+
+    def run(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
+        pending = {
+            self._client.submit(
+                _run,
+                self._name,
+                job.task,
+                self._timeout,
+                priority=-rank,
+                key=f"{self._name}-{job.key}",
+            ): job
+            for rank, job in enumerate(jobs)
+        }
+        for future in distributed.as_completed(pending, loop=self._client.loop):  # type: ignore[no-untyped-call]
+            try:
+                outcome = future.result()
+            except Exception as error:  # Dask gave up on it, or the scheduler is gone
+                outcome = Outcome(error=f"{type(error).__name__}: {error}")
+            yield pending.pop(future), outcome
+            future.release()
+
+    def close(self) -> None:
+        try:
+            if self._client.status == "running":
+                self._client.unregister_worker_plugin(self._name)
+        finally:
+            self._client.close()
+
+
+def _run(name: str, task: Task, timeout: float | None) -> Outcome:
+    outpost = distributed.get_worker().plugins[name]
+    assert isinstance(outpost, _Outpost)
+    return outpost.run(task, timeout)
+
+
+def _mismatch(environments: Mapping[str, Environment]) -> str | None:
+    for kind, ours in environments.items():
+        theirs = environment(kind)
+        for library, version in ours.versions.items():
+            if (other := theirs.versions.get(library)) != version:
+                return f"has {library} {other}, where this machine has {version}."
+        if theirs.code != ours.code:
+            return f"has other code for {kind} than this machine."
+    return None

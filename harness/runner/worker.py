@@ -1,0 +1,131 @@
+"""A child process that runs tasks, so that a crash or a hang costs one task and no more."""
+
+import contextlib
+import functools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from queue import SimpleQueue
+from typing import IO, TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.data.dataset import Dataset
+    from harness.runner.tasks import Outcome, Task
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Worker:
+    """The parent's handle. It starts a fresh interpreter, which never imports the user's script."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._holds: str | None = None  # the fingerprint of the data that the child has
+        self._closed = False
+
+    def run(self, task: "Task", data: "Dataset", timeout: float | None) -> "Outcome":
+        from harness.runner.tasks import Outcome
+
+        process = self._process or self._start()
+        assert process.stdin
+        assert process.stdout
+        expired = threading.Event()
+        timer = threading.Timer(timeout or 0, lambda: (expired.set(), process.kill()))
+        timer.daemon = True
+        try:
+            _send((task, None if self._holds == task.data else data), process.stdin)
+            self._holds = task.data
+            pickle.load(process.stdout)  # imports and compilation are over; the clock starts
+            if timeout:
+                timer.start()
+            outcome: Outcome = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            cause = f"ran past cell_timeout ({timeout:g} s)" if expired.is_set() else _fate(process)
+            self._stop()
+            return Outcome(error=cause)
+        finally:
+            timer.cancel()
+        if expired.is_set():
+            self._stop()
+        return outcome
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from harness.runner.worker import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ
+            | _ONE_THREAD
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends us
+        )
+        if self._closed:
+            process.kill()
+        return process
+
+    def _stop(self) -> None:
+        process, self._process, self._holds = self._process, None, None
+        if process is not None:
+            process.kill()
+            with contextlib.suppress(OSError), process:
+                pass  # leaving closes the pipes and waits
+
+
+def _fate(process: "subprocess.Popen[bytes]") -> str:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    status = process.returncode or 0
+    if status >= 0:
+        return f"the worker process ended with status {status}"
+    name = signal.Signals(-status).name
+    return f"the worker process died of {name}" + (
+        ", as when memory runs out" * (name == "SIGKILL")
+    )
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def serve() -> None:
+    """The child's side."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the replies
+    inbox: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(1)  # the parent is gone: leave no orphan, even in the middle of a fit
+
+    from threadpoolctl import threadpool_limits
+
+    from harness.runner.tasks import Outcome
+
+    threading.Thread(target=listen, daemon=True).start()
+    warm_up = functools.cache(lambda adapter: adapter.warm_up())
+    data = None
+    while True:
+        task, new_data = inbox.get()
+        data = data if new_data is None else new_data
+        with contextlib.suppress(Exception):  # the task itself will meet and report the fault
+            warm_up(task.config.adapter)
+        _send("started", replies)
+        threads = task.config.threads
+        try:
+            with threadpool_limits(threads, "openmp") if threads > 1 else contextlib.nullcontext():
+                outcome = task.run(data)
+        except Exception as error:
+            outcome = Outcome(error="".join(traceback.format_exception_only(error)).strip()[:2000])
+        _send(outcome, replies)

@@ -1,0 +1,1 @@
+"""Finished cells on disk, and the result files derived from them."""

@@ -1,0 +1,166 @@
+"""Bring MLflow in line with a run, in the background, without ever logging anything twice."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from harness.runner.plan import Comparison, Entry
+from harness.seeds import digest
+from harness.store.files import as_json
+from harness.store.run import Run
+from harness.tracking import backend
+from harness.tracking.records import Record, model_record
+
+_KEY, _PARENT = "harness.key", "mlflow.parentRunId"
+_REPORT_COPIES = 50  # a copy on each of thousands of runs would take quadratic space
+
+
+class Tracker:
+    """A run is FINISHED only after all below it, so any other is simply logged again."""
+
+    def __init__(self, run: Run, out: Path, manifest: dict[str, Any]) -> None:
+        self._run, self._out, self._manifest = run, out, manifest
+        self._current: list[Any] = []
+        self._steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._steps.put(self._connect)
+        self._problem: str | None = None
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def log(self, comparison: Comparison, entry: Entry) -> None:
+        self._steps.put(partial(self._log_model, comparison, entry))
+
+    def finish(self, folder: Path) -> str | None:
+        """Attach the reports and wait. Returns what went wrong, if anything."""
+        self._steps.put(partial(self._conclude, folder))
+        self._steps.put(None)
+        self._thread.join()
+        return self._problem
+
+    def abandon(self) -> None:
+        self._problem = self._problem or "the run was interrupted"
+        self._steps.put(None)
+
+    def _work(self) -> None:
+        for step in iter(self._steps.get, None):
+            try:
+                if self._problem is None:
+                    step()
+            except Exception as error:  # tracking must never cost a result
+                self._problem = backend.without_password(str(error)).partition("\n")[0][:300]
+
+    def _connect(self) -> None:
+        mlflow, name = backend.import_mlflow(), self._run.plan.spec.name
+        server = backend.server_uri()
+        self._client = client = mlflow.MlflowClient(server or backend.embedded_uri(self._out))
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            location = None if server else f"{backend.artifact_root(self._out)}/{digest(name)[:12]}"
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            self._experiment = client.create_experiment(name, location, tags)
+        else:
+            self._experiment = experiment.experiment_id
+            if experiment.lifecycle_stage == "deleted":
+                client.restore_experiment(self._experiment)
+        self._earlier = {
+            run.data.tags.get(_KEY): run for run in self._search("tags.level = 'model'")
+        }
+
+    def _search(self, condition: str) -> Iterator[Any]:
+        token = None
+        while True:
+            page = self._client.search_runs([self._experiment], condition, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _log_model(self, comparison: Comparison, entry: Entry) -> None:
+        key = self._run.entry_key(comparison, entry)
+        logged = self._earlier.pop(key, None)
+        if logged is None or logged.info.status != "FINISHED":
+            tags = {
+                _KEY: key,
+                "data_fingerprint": comparison.prepared.data.fingerprint,
+                "mlflow.source.name": Path(self._run.plan.document.name).name,
+                "mlflow.source.git.commit": self._manifest["commit"] or "",
+            }
+            logged = self._write(model_record(self._run, comparison, entry), logged, tags)
+        self._current.append((logged, f"{entry.name} on {comparison.name}"))
+
+    def _write(self, record: Record, logged: Any, tags: dict[str, str]) -> Any:
+        from mlflow.entities import Metric, Param
+
+        client, below = self._client, {}
+        if logged is None:
+            tags = tags | {"level": record.level}
+            logged = client.create_run(self._experiment, tags=tags, run_name=record.name)
+        elif record.children:
+            below = {
+                r.info.run_name: r
+                for r in self._search(f"tags.`{_PARENT}` = '{logged.info.run_id}'")
+            }
+        run_id, moment = logged.info.run_id, logged.info.start_time  # one timestamp: no repeats
+        series = {name: {0: value} for name, value in record.metrics.items()} | record.curves
+        metrics = [
+            Metric(name, value, moment, step)
+            for name, points in series.items()
+            for step, value in points.items()
+            if value is not None and math.isfinite(value)
+        ]
+        client.log_batch(run_id, metrics, [Param(k, str(v)) for k, v in record.params.items()])
+        for child in record.children:
+            known = below.get(child.name)
+            if known is None or known.info.status != "FINISHED":
+                self._write(child, known, {_PARENT: run_id})
+        if record.error:
+            client.set_tag(run_id, "error", record.error)
+        elif "error" in logged.data.tags:
+            client.delete_tag(run_id, "error")
+        client.set_terminated(run_id, "FAILED" if record.error else "FINISHED")
+        return logged
+
+    def _conclude(self, folder: Path) -> None:
+        client, revision = self._client, self._manifest["revision"]
+        state = digest(revision, len(self._run.failures()))[:8]  # a retry changes the report too
+        for index, (logged, name) in enumerate(self._current):
+            run_id, tags = logged.info.run_id, logged.data.tags
+            if tags.get("current") == "yes" and tags.get("harness.report") == state:
+                continue
+            if index < _REPORT_COPIES:
+                client.log_text(
+                    run_id, as_json(self._manifest["spec"]).decode(), f"{revision}/spec.json"
+                )
+                for report in ("report.html", "report.md"):
+                    client.log_artifact(run_id, str(folder / report), revision)
+            self._tag(
+                run_id,
+                {
+                    "mlflow.runName": name,
+                    "current": "yes",
+                    "revision": revision,
+                    "harness.report": state,
+                },
+            )
+        for logged in self._earlier.values():
+            if _KEY in logged.data.tags and logged.data.tags.get("current") != "no":
+                self._retire(logged)
+
+    def _retire(self, logged: Any) -> None:
+        """Keep an earlier revision's run, marked as such, and end whatever it left running."""
+        pending = [logged] if logged.info.status == "RUNNING" else []
+        for run in pending:
+            below = f"tags.`{_PARENT}` = '{run.info.run_id}' and attributes.status = 'RUNNING'"
+            pending += self._search(below)
+        for run in reversed(pending):
+            self._client.set_terminated(run.info.run_id, "KILLED")
+        name = f"{logged.info.run_name} (earlier: {logged.data.tags.get('revision', 'unfinished')})"
+        self._tag(logged.info.run_id, {"mlflow.runName": name, "current": "no"})
+
+    def _tag(self, run_id: str, tags: dict[str, str]) -> None:
+        from mlflow.entities import RunTag
+
+        self._client.log_batch(run_id, tags=[RunTag(*item) for item in tags.items()])

@@ -1,0 +1,39 @@
+"""Serve the embedded store's MLflow UI on loopback."""
+
+import os
+import socket
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import NoReturn
+
+from harness.errors import InputError
+from harness.tracking import backend
+
+
+def links(out: Path, port: int) -> dict[str, str]:
+    """By experiment, newest first. Without the query, MLflow lands on its page for traces."""
+    if not (out / "mlflow.db").exists():
+        raise InputError(f"there is no MLflow store in {out}; run a spec first, or pass --out.")
+    with socket.socket() as probe:
+        if probe.connect_ex(("127.0.0.1", port)) == 0:
+            raise InputError(f"port {port} is in use; choose another with --port.")
+    with closing(sqlite3.connect(out / "mlflow.db")) as database:
+        experiments = database.execute(
+            "select name, experiment_id from experiments "
+            "where lifecycle_stage = 'active' and experiment_id > 0 order by experiment_id desc"
+        ).fetchall()
+    return {
+        name: f"http://127.0.0.1:{port}/#/experiments/{number}/runs?workflowType=machine_learning"
+        for name, number in experiments
+    }
+
+
+def serve(out: Path, port: int) -> NoReturn:
+    """Become the server, so that Ctrl-C reaches it directly."""
+    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--backend-store-uri", backend.embedded_uri(out), "--workers", "1"]
+    command += ["--default-artifact-root", backend.artifact_root(out), "--no-serve-artifacts"]
+    settings = backend.PRIVATE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.execve(sys.executable, command, os.environ | settings)

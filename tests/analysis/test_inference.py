@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from harness.analysis.bias_variance import decompose
+from harness.analysis.blind_spots import blind_spots
+from harness.analysis.inference import fold_scores, holm, verdict
+from harness.analysis.ranks import across_datasets
+from harness.analysis.stability import psi
+from tests.helpers import prepared
+
+
+def test_the_corrected_t():
+    gaps = np.array([0.01, 0.03, 0.02, 0.0, 0.025])
+    estimate = fold_scores(gaps, [(800, 200)] * 5, 1000).estimate()
+    t = gaps.mean() / np.sqrt((1 / 5 + 1 / 4) * gaps.var(ddof=1))
+    assert estimate.p() == pytest.approx(2 * stats.t.sf(t, 4))
+
+
+@given(
+    st.lists(st.integers(-50, 100), min_size=2, max_size=15),
+    st.integers(1, 30),
+    st.sampled_from([-1, 1]),
+)
+def test_interval_p_and_verdict_agree(gaps, family, sign):
+    estimate = fold_scores(np.array(gaps) / 1000, [(80, 20)], 100).estimate(family)
+    clear = estimate.low > 0 or estimate.high < 0
+    assert clear == (estimate.p() < 0.05) == (verdict(estimate, sign, None) != "inconclusive")
+    assert (verdict(estimate, sign, None) == "better") == (clear and sign * np.mean(gaps) > 0)
+    assert (verdict(estimate, sign, 0.05) == "equivalent") == (
+        max(-estimate.low, estimate.high) < 0.05
+    )
+
+
+def test_holm():
+    assert holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
+
+
+@pytest.mark.parametrize(("n_datasets", "p"), [(5, None), (8, 2 / 2**8)])
+def test_ranks_say_when_significance_is_out_of_reach(n_datasets, p):
+    board = [
+        {
+            "dataset": str(d),
+            "model": model,
+            "metric": ["auc", "mse"][d % 2],
+            "mean": 0.5 + (-1) ** d * lead * (d + 1),
+        }
+        for d in range(n_datasets)
+        for model, lead in (("weak", 0), ("strong", 0.01))
+    ]
+    (pair,) = across_datasets(board)["pairs"]
+    assert (pair["model"], pair["wins"], pair["p"]) == ("strong", n_datasets, p)
+
+
+def test_bias_and_variance_of_a_learner_with_known_truth():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=5000)
+    pairs = 0.5 * truth + rng.normal(0, 1.5, (4, 2, 5000))  # bias² 0.25, variance 2.25
+    parts = decompose(truth + rng.normal(size=5000), pairs, None, truth)
+    assert parts == pytest.approx({"variance": 2.25, "true_bias": 0.25, "bias": 1.25}, abs=0.07)
+
+
+def test_a_blind_spot_is_found_and_noise_is_not():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.random(4000), "kind": rng.choice(list("abcd"), 4000)})
+    truth = (frame["kind"] == "c").to_numpy(float)
+    data = prepared(frame.assign(y=truth + rng.normal(size=4000))).data
+    (spot,) = blind_spots(data, {"sees": truth, "blind": np.zeros(4000)}, 0)
+    assert (spot["model"], spot["segment"]) == ("blind", "kind is c")
+    assert spot["low"] < -1 < spot["high"]
+    noisy = {name: truth + rng.normal(0, 0.3, 4000) for name in "ab"}
+    assert blind_spots(data, noisy, 0) == []
+
+
+def test_psi():
+    before, after = (pd.Series(["a"] * n + ["b"] * (100 - n), dtype="category") for n in (50, 80))
+    assert psi(before, after) == pytest.approx(0.3 * np.log(0.8 / 0.5) - 0.3 * np.log(0.2 / 0.5))
+    values = pd.Series(np.random.default_rng(0).normal(size=5000))
+    assert psi(values, values) == 0
+    assert psi(values, values + 1) > 0.25
