@@ -2,141 +2,137 @@
 
 Two learners each see one of two interchangeable blocks of features, so by symmetry their expected
 scores are equal, and any verdict but `inconclusive` is a false alarm. For `reaches`, the threshold
-is the learner's expected score at that training size, measured on fresh rows. For power, the second
-block's signal is weakened. Folds, scores and intervals are the harness's own.
+is the learner's expected score at that training size: its mean over all the datasets. For power,
+on a quarter as many datasets, the second block's signal is halved. Folds, scores and intervals are
+the harness's own.
 """
 
 import argparse
-from dataclasses import replace
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import stats
+from scipy import signal, special
 
 from harness.analysis.inference import fold_scores
 from harness.data.dataset import Dataset
 from harness.data.folds import make_folds
-from harness.gbm import GBMClassifier
+from harness.gbm.binning import bin_data
+from harness.gbm.boosting import Settings
+from harness.gbm.losses import SquaredError
+from harness.gbm.team import Team
+from harness.gbm.training import Training
 from harness.metrics import METRICS
 
 ROWS, FOLDS, WIDTH = 500, 5, 4
+
+
+@dataclass(frozen=True)
+class Design:
+    repeats: int = 1
+    groups: int = 0
+    drift_rows: int = 0  # how long the features' effects take to change
+    metric: str = "auc"
+
+
 DESIGNS = {
-    "shuffled": ("plain", 1),
-    "3 repeats": ("plain", 3),
-    "10 repeats": ("plain", 10),
-    "25 groups": ("groups", 1),
-    "25 groups, 3 repeats": ("groups", 3),
-    "time-ordered": ("time", 1),
+    "shuffled": Design(),
+    "3 repeats": Design(repeats=3),
+    "10 repeats": Design(repeats=10),
+    "3 repeats, MSE": Design(repeats=3, metric="mse"),
+    "25 groups": Design(groups=25),
+    "10 groups, 3 repeats": Design(repeats=3, groups=10),
+    "25 groups, 3 repeats, MSE": Design(repeats=3, groups=25, metric="mse"),
+    "time, fast drift": Design(drift_rows=25),
+    "time, slow drift": Design(drift_rows=100),
+    "time, slow drift, MSE": Design(drift_rows=100, metric="mse"),
 }
 
 
 def ridge(X, y, X_test):
     centred = X - X.mean(axis=0)
-    return X_test @ np.linalg.solve(centred.T @ centred + np.eye(WIDTH), centred.T @ y)
+    slopes = np.linalg.solve(centred.T @ centred + np.eye(WIDTH), centred.T @ y)
+    return y.mean() + (X_test - X.mean(axis=0)) @ slopes
 
 
 def boosting(X, y, X_test):
-    model = GBMClassifier(n_estimators=8, learning_rate=0.3, max_depth=3, max_bins=32, n_jobs=1)
-    return model.fit(X, y).decision_function(X_test)
+    """The scratch GBM's engine, without the estimator's checks, which would take longer."""
+    settings = Settings(0.4, 3, None, 5, 1.0, 1.0, 0.0, 0.0, True, np.zeros(WIDTH, np.int64), 0)
+    data = bin_data(X, np.zeros(WIDTH, bool), 32, Team(1))
+    training = Training(data, y, None, SquaredError(), settings, Team(1))
+    list(islice(training, 8))
+    return training.watch(data.bins.apply(X_test, Team(1)))()[0]
 
 
-def simulate(rng, kind, weaken=1.0, rows=ROWS):
-    """In groups and over time, features and their effects are shared by neighbouring rows."""
-    X, slopes, units = (
-        rng.normal(size=(rows, 2 * WIDTH)),
-        np.full((rows, 2 * WIDTH), 0.5),
-        np.arange(rows),
-    )
-    if kind == "groups":
-        units = np.arange(rows) // 20
+def simulate(rng, design, weaken):
+    """In groups and over time, neighbouring rows share their features' effects."""
+    X, slopes = rng.normal(size=(ROWS, 2 * WIDTH)), np.full((ROWS, 2 * WIDTH), 0.5)
+    units = rows = np.arange(ROWS)
+    if design.groups:
+        units = rng.choice(design.groups, ROWS, p=rng.dirichlet([5] * design.groups))
         X = 0.8 * X + 0.6 * rng.normal(size=X.shape)[units]
         slopes += 0.3 * rng.normal(size=X.shape)[units]
-    if kind == "time":
-        shocks, fading = rng.normal(size=(rows + 150, 2 * WIDTH)), 0.97 ** np.arange(151)
-        slopes += 0.3 * np.apply_along_axis(
-            np.convolve, 0, shocks, fading / np.linalg.norm(fading), "valid"
-        )
+    if design.drift_rows:
+        kept = np.exp(-1 / design.drift_rows)
+        shocks = rng.normal(size=(2 * ROWS, 2 * WIDTH))
+        slopes += 0.3 * signal.lfilter([np.sqrt(1 - kept**2)], [1, -kept], shocks, axis=0)[ROWS:]
     slopes[:, WIDTH:] *= weaken
-    y = ((X * slopes).sum(axis=1) + rng.logistic(size=rows) > 0).astype(float)
-    times = np.arange(rows, dtype=float) if kind == "time" else None
-    return X, Dataset(
-        "binary", pd.DataFrame(), y, ("0", "1"), None, units, times, 0.0, np.arange(rows)
-    )
+    y = (X * slopes).sum(axis=1) + rng.logistic(size=ROWS)
+    task, labels = ("binary", ("0", "1")) if design.metric == "auc" else ("regression", ())
+    y = (y > 0).astype(float) if labels else y
+    times = rows.astype(float) if design.drift_rows else None
+    return X, Dataset(task, pd.DataFrame(), y, labels, None, units, times, 0.0, rows)
 
 
-def auc(y, scores):
-    return METRICS["auc"](y, np.column_stack([scores, scores]))
+def one_dataset(seed, learner, design, weaken):
+    X, data = simulate(np.random.default_rng(seed), design, weaken)
+    splits = [s for r in range(design.repeats) for s in make_folds(data, FOLDS, 100 * seed + r)]
 
+    def score(block, train, test):
+        p = learner(block[train], data.y[train], block[test])
+        return METRICS[design.metric](data.y[test], np.column_stack([p, p]) if data.labels else p)
 
-def one_dataset(seed, learner, kind, repeats, weaken):
-    rng = np.random.default_rng([seed, ROWS])
-    X, data = simulate(rng, kind, weaken)
-    splits = [
-        split for repeat in range(repeats) for split in make_folds(data, FOLDS, seed * 100 + repeat)
-    ]
     first, second = (
-        np.array(
-            [
-                auc(data.y[test], learner(block[train], data.y[train], block[test]))
-                for train, test in splits
-            ]
-        )
-        for block in (X[:, :WIDTH], X[:, WIDTH:])
+        np.array([score(block, *split) for split in splits]) for block in np.hsplit(X, 2)
     )
-    sizes = [(len(train), len(test)) for train, test in splits]
-    own = fold_scores(first, sizes, len(set(data.units)))
-    gap, gaps = replace(own, draws=first - second), first - second
-    corrected = gaps.mean() / np.sqrt((1 / len(gaps) + own.overlap) * gaps.var(ddof=1))
-    fresh_X, fresh = simulate(rng, kind, rows=4000)
-    train = splits[0][0]
+    sizes, gaps = [(len(train), len(test)) for train, test in splits], first - second
+    own, other = (fold_scores(scores, sizes, data) for scores in (first, second))
+    ratio = np.divide(*np.sum(sizes, axis=0)[::-1])
+    corrected = gaps.mean() / np.sqrt((1 / len(gaps) + ratio) * gaps.var(ddof=1))
+    plain = gaps.mean() / np.sqrt(gaps.var(ddof=1) / len(gaps))
     return {
-        "harness": gap.estimate().p() < 0.05,
-        "corrected t": 2 * stats.t.sf(abs(corrected), len(gaps) - 1) < 0.05,
-        "plain t": stats.ttest_1samp(gaps, 0).pvalue < 0.05,
+        "harness": (own - other).estimate().p() < 0.05,
+        "corrected t": 2 * special.stdtr(len(gaps) - 1, -abs(corrected)) < 0.05,
+        "plain t": 2 * special.stdtr(len(gaps) - 1, -abs(plain)) < 0.05,
         "estimate": own.estimate(),
-        "fresh": auc(fresh.y, learner(X[train, :WIDTH], data.y[train], fresh_X[:, :WIDTH])),
     }
+
+
+def rates(learner, name, n_datasets):
+    null, real = (
+        pd.DataFrame(one_dataset(s, learner, DESIGNS[name], weaken) for s in range(count))
+        for weaken, count in ((1.0, n_datasets), (0.5, n_datasets // 4))
+    )
+    truth = np.mean([estimate.value for estimate in null["estimate"]])
+    reaches = np.mean([estimate.p(truth) < 0.05 for estimate in null["estimate"]])
+    alarms, power = null.iloc[:, :3].mean(), real.iloc[:, :2].mean()
+    cells = [learner.__name__, name, *(f"{rate:.1%}" for rate in (*alarms, reaches, *power))]
+    return f"| {' | '.join(cells)} |"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", type=int, default=1000)
-    parser.add_argument("--learners", nargs="+", default=["ridge", "boosting"])
+    parser.add_argument("--designs", nargs="+", default=[""], help="parts of the designs' names")
     args = parser.parse_args()
-    print(
-        "| learner | folds | false alarms | corrected t | plain t | `reaches` | power | "
-        "corrected t's power |"
-    )
-    print("|---" * 8 + "|")
-    for learner in (learner for learner in (ridge, boosting) if learner.__name__ in args.learners):
-        for design, (kind, repeats) in DESIGNS.items():
-            null, real = (
-                pd.DataFrame(
-                    Parallel(-1)(
-                        delayed(one_dataset)(seed, learner, kind, repeats, weaken)
-                        for seed in range(args.datasets)
-                    )
-                )
-                for weaken in (1.0, 0.5)
-            )
-            # Over time, training size and nearness matter, so the truth is the mean over datasets.
-            truth = (
-                np.mean([e.value for e in null["estimate"]])
-                if kind != "plain"
-                else null["fresh"].mean()
-            )
-            reaches = np.mean([estimate.p(truth) < 0.05 for estimate in null["estimate"]])
-            rates = [
-                *null[["harness", "corrected t", "plain t"]].mean(),
-                reaches,
-                *real[["harness", "corrected t"]].mean(),
-            ]
-            print(
-                f"| {learner.__name__} | {design} | "
-                f"{' | '.join(f'{rate:.1%}' for rate in rates)} |",
-                flush=True,
-            )
+    names = [name for name in DESIGNS if any(part in name for part in args.designs)]
+    header = ["learner", "folds", "false alarms", "corrected t", "plain t", "`reaches`", "power"]
+    print(f"| {' | '.join(header)} | corrected t's power |\n{'|---' * 8}|")
+    jobs = (delayed(rates)(f, name, args.datasets) for f in (ridge, boosting) for name in names)
+    for line in Parallel(-1, return_as="generator")(jobs):
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

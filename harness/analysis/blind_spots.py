@@ -54,7 +54,7 @@ def blind_spots(data: Dataset, predictions: dict[str, Array], seed: int) -> list
         _Segment(f"{a.text} and {b.text}", a.members & b.members)
         for a, b in combinations(singles, 2)
     ]
-    proposed = []
+    proposed: list[tuple[_Segment, int, int]] = []
     while candidates and len(proposed) < _PROPOSED:
         segment = max(candidates, key=strength)
         if strength(segment) < _PROMISING:

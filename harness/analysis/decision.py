@@ -34,7 +34,7 @@ def decision_view(evidence: Evidence, decision: Decision) -> dict[str, Any]:
         bad, risk, weights, accepts = _decide(evidence, model, by_rate)
         accepted[model] = accepts[:, 0]
         groups = [_outcomes(bad, weights, column) for column in accepts.T]
-        record = {
+        record: dict[str, Any] = {
             "model": model,
             "gini": METRICS["gini"](bad, np.column_stack([risk, risk]), weights),
         }

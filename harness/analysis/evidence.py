@@ -47,7 +47,6 @@ class Evidence:
         self.run, self.comparison, self.prepared = run, comparison, comparison.prepared
         self.name, self.metric, self.data = comparison.name, comparison.metric, self.prepared.data
         self.baseline = run.plan.spec.baseline_name
-        self._n_units = len(pd.unique(self.data.units))
         self._cache: dict[tuple[str, Question], Scores | None] = {}
         self._members: dict[tuple[str, str], Array] = {}
 
@@ -124,7 +123,7 @@ class Evidence:
                 draws.append(
                     metric(self.data.y[rows], predictions[inside[test]], self.data.weights_of(rows))
                 )
-        return fold_scores(np.array(draws), self.comparison.sizes, self._n_units)
+        return fold_scores(np.array(draws), self.comparison.sizes, self.data)
 
     def _decompose(self, cell: Job, halves: Job) -> dict[str, float]:
         test, truth = self.run.predictions(cell)[0], self.prepared.context.get("(truth)")

@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from harness.arrays import Array
+from harness.data.dataset import Dataset
 
 ALPHA = 0.05
+_NEIGHBOURING_PERIODS = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Scores:
     """A score on each fold, or on each bootstrap resample of a holdout."""
 
     draws: Array
-    overlap: float = 0.0  # test rows over training rows
+    shared: float = 0.0  # the share of their variance that more folds cannot average away
     n_units: int = 2**31  # independent rows or groups behind the draws
     observed: float | None = None  # on the holdout itself; None for folds
 
@@ -66,14 +68,19 @@ class Scores:
         df = max(1, min(n_draws, self.n_units) - 1)
         if self.observed is not None:
             return Estimate(self.observed, math.sqrt(variance), df, family)
-        # Nadeau and Bengio (2003): folds share training rows, so the second term never shrinks.
-        error = math.sqrt((1 / n_draws + self.overlap) * variance)
+        error = math.sqrt((1 / n_draws + self.shared) * variance)
         return Estimate(float(draws.mean()), error, df, family)
 
 
-def fold_scores(draws: Array, sizes: list[tuple[int, int]], n_units: int) -> Scores:
+def fold_scores(draws: Array, sizes: list[tuple[int, int]], data: Dataset) -> Scores:
+    """Folds share training rows, so part of the variance never shrinks (Nadeau and Bengio, 2003).
+
+    In benchmarks/false_alarms.py their term alone is too small for few groups and for drift.
+    """
     n_train, n_test = np.sum(sizes, axis=0)
-    return Scores(np.asarray(draws, float), n_test / n_train, n_units)
+    few_groups = 1 / data.n_units - 1 / len(data)
+    drift = 0.0 if data.times is None else _NEIGHBOURING_PERIODS
+    return Scores(np.asarray(draws, float), n_test / n_train + few_groups + drift, data.n_units)
 
 
 def verdict(difference: Estimate, sign: int, margin: float | None) -> str:

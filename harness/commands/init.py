@@ -49,7 +49,10 @@ def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
     size = data.features.size * (len(data.labels) if data.task == "multiclass" else 1)
     _, folds, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
     dropped = dict.fromkeys(prepared.spec.drop, "as you asked")
-    dropped |= {f.column: f.text for f in prepared.findings if f.set_aside}
+    # One column that nearly gives the target away is a suspect; several make an easy task.
+    leaks = [f for f in prepared.findings if f.kind == "leak" and not f.set_aside]
+    suspects = leaks if len(leaks) == 1 and len(prepared.columns) > 1 else []
+    dropped |= {f.column: f.text for f in prepared.findings if f.set_aside or f in suspects}
     lines = [f"name: {_yaml(keys['name'])}", "datasets:"]
     for key, value in keys.items():
         if key not in ("task", "positive", "drop"):
@@ -64,7 +67,7 @@ def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
         )
     if dropped:
         lines += ["    drop:", *(f"      - {_yaml(name)} # {why}" for name, why in dropped.items())]
-    remarks = [remark for remark in prepared.remarks if not remark.startswith("Set aside")]
+    remarks = [f.sentence for f in prepared.findings if f.column not in dropped] + prepared.notes
     lines += [f"    # {' '.join(remark.split())}" for remark in remarks]
     lines += [
         f"metric: {prepared.spec.metric or DEFAULT_METRIC[data.task]}",

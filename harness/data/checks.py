@@ -19,9 +19,15 @@ _GROUP_WORDS = {"subject", "patient", "customer", "client", "borrower", "user", 
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    column: str | None
+    column: str
     text: str
     set_aside: bool = False
+
+    @property
+    def sentence(self) -> str:
+        text = f"{'Set aside' if self.set_aside else 'Warning'}: '{self.column}' {self.text}."
+        doubtful = self.set_aside and self.kind != "constant"
+        return text + f" `keep: [{self.column}]` brings it back." * doubtful
 
 
 def check_columns(

@@ -43,7 +43,8 @@ class ColumnReader:
         names = self.table.frame.columns
         matches = [name] if name in names else [n for n in names if label_key(n) == label_key(name)]
         if len(matches) != 1:
-            raise unknown("column", name, names, *place)
+            error = unknown("column", name, names)
+            raise InputError(" ".join([str(error), *self.table.notes]), *place)
         return str(matches[0])
 
     def read(self, name: str, like: Column | None = None) -> tuple[pd.Series, Column]:

@@ -43,6 +43,10 @@ class Dataset:
         )
 
     @cached_property
+    def n_units(self) -> int:
+        return len(pd.unique(self.units))
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that can change a fit."""
         arrays = {"y": self.y, "weights": self.weights, "times": self.times}

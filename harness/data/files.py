@@ -117,7 +117,7 @@ def _separator(lines: list[str]) -> str:
 
 def _with_odd_rows(grid: pd.DataFrame, odd_rows: list[Any], separator: str) -> pd.DataFrame:
     """Put back the lines with another number of fields: titles, footers and uneven blanks."""
-    width, rows = grid.shape[1], {}
+    width, rows = grid.shape[1], dict[int, list[str]]()
     for row in odd_rows:
         fields = next(csv.reader([row.text], delimiter=separator))
         filled = [field for field in fields if field.strip()]

@@ -14,8 +14,8 @@ def make_folds(data: Dataset, n_folds: int, seed: int) -> list[Split]:
     """Outer and inner folds both come from here."""
     if data.times is not None:
         return _forward_folds(data.times, data.units, data.gap, n_folds)
-    if (n_units := len(pd.unique(data.units))) < n_folds:
-        raise InputError(f"{n_units} distinct rows or groups cannot fill {n_folds} folds.")
+    if data.n_units < n_folds:
+        raise InputError(f"{data.n_units} distinct rows or groups cannot fill {n_folds} folds.")
     folds = deal(data.units, strata(data), n_folds, seed)
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
 
@@ -37,7 +37,8 @@ def deal(units: Array, strata: Array, n_folds: int, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     units = pd.factorize(units)[0]
     sizes = np.bincount(units)
-    unit_strata = pd.Series(strata).groupby(units).min().to_numpy()
+    unit_strata = np.full(len(sizes), strata.max())
+    np.minimum.at(unit_strata, units, strata)
     fold_of_unit = np.empty(len(sizes), np.int64)
     load = np.zeros(n_folds)
     for stratum in np.unique(unit_strata):
@@ -61,7 +62,9 @@ def usable_before(test: Array, times: Array | None, units: Array, gap: float) ->
 def _forward_folds(times: Array, units: Array, gap: float, n_folds: int) -> list[Split]:
     """The earlier half only trains. What follows it, after the gap, is cut into test periods."""
     moments, counts = np.unique(times, return_counts=True)
-    middle = min(np.searchsorted(np.cumsum(counts), len(times) / 2), len(moments) - n_folds - 1)
+    middle = min(
+        int(np.searchsorted(np.cumsum(counts), len(times) / 2)), len(moments) - n_folds - 1
+    )
     later = moments > moments[max(middle, 0)] + gap
     moments, counts = moments[later], counts[later]
     if len(moments) < n_folds:

@@ -34,13 +34,7 @@ class Prepared:
 
     @property
     def remarks(self) -> list[str]:
-        def sentence(finding: Finding) -> str:
-            text = f"'{finding.column}' {finding.text}."
-            if finding.set_aside and finding.kind != "constant":
-                return f"Set aside: {text} `keep: [{finding.column}]` brings it back."
-            return f"Set aside: {text}" if finding.set_aside else f"Warning: {text}"
-
-        return [*map(sentence, self.findings), *self.notes]
+        return [finding.sentence for finding in self.findings] + self.notes
 
 
 def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) -> Prepared:
@@ -74,7 +68,7 @@ def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) 
     training = {name: series.iloc[data.rows] for name, series in values.items()}
     findings = check_columns(training, data, find("keep"), grouped="group" in roles)
     for finding in findings:
-        if finding.set_aside and finding.column:
+        if finding.set_aside:
             del values[finding.column], candidates[finding.column]
     if not values:
         reasons = "".join(f" '{f.column}' {f.text}." for f in findings if f.set_aside)
@@ -82,8 +76,8 @@ def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) 
     if len(values) < len(training):  # rows that differed only in an identifier are copies too
         everything = _labelled_rows(spec, roles, values, [])
         data, holdout = _split_off_holdout(everything, spec, roles, holdout_start, [])
-    if not spec.group and (repeats := len(data) - len(pd.unique(data.units))):
-        table.notes.append(f"{repeats:,} rows repeat an earlier row; copies share a fold.")
+    if not spec.group and (repeats := len(data) - data.n_units):
+        table.notes.append(f"Rows that repeat an earlier row: {repeats:,}. Copies share a fold.")
 
     segments = {
         name: read(found)[0] for name, found in zip(spec.segments, find("segments"), strict=True)

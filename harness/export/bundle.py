@@ -116,8 +116,10 @@ def _save_mlflow(
         )
 
     labels = predictor.interface.labels
-    inputs = [ColSpec(kind(column.name), column.name) for column in predictor.interface.columns]
-    outputs = [ColSpec("string" if labels else "double", "prediction")]
+    inputs: list[Any] = [
+        ColSpec(kind(column.name), column.name) for column in predictor.interface.columns
+    ]
+    outputs: list[Any] = [ColSpec("string" if labels else "double", "prediction")]
     outputs += [ColSpec("double", f"probability_{label}") for label in labels]
     with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(

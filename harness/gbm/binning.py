@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 
-from harness.gbm.jit import Array, inlined, kernel
+from harness.gbm.jit import Array, kernel
 from harness.gbm.team import Team
 
 MISSING = 0
@@ -85,34 +86,25 @@ def _even_edges(values: Array, max_bins: int, edges: Array) -> int:
     return n_edges
 
 
-@inlined
-def _search(values: Array, edges: Array, steps: int, out: Array) -> None:
-    """Binary search without branches, among the first 2**steps - 1 edges."""
-    for i in range(len(values)):
-        value = values[i]
-        below = np.uint64(0)
-        for step in range(steps):
-            half = np.uint64(1 << (steps - 1 - step))
-            below += half * np.uint64(edges[below + half - np.uint64(1)] < value)
-        out[i] = MISSING if np.isnan(value) else below + np.uint64(1)
-
-
 @kernel
 def assign_bins(
     member: int, size: int, X: Array, edges: Array, n_edges: Array, columns: Array
 ) -> None:
-    block = 256  # few enough rows to stay in the cache from one feature to the next
+    """Binary search without branches. A block of rows takes each step together, so none waits."""
+    block = 128  # few enough rows to stay in the cache from one feature to the next
     share = -(-len(X) // (block * size)) * block
     for start in range(member * share, min(len(X), (member + 1) * share), block):
         for feature in range(X.shape[1]):
             values, out = X[start : start + block, feature], columns[feature, start : start + block]
-            # A constant number of steps lets the compiler unroll the search.
-            if n_edges[feature] < 4:
-                _search(values, edges[feature], 2, out)
-            elif n_edges[feature] < 32:
-                _search(values, edges[feature], 5, out)
-            else:
-                _search(values, edges[feature], 8, out)
+            steps = 64 - leading_zeros(n_edges[feature] >> 1)
+            middle = edges[feature, (1 << steps) - 1]
+            for i in range(len(values)):  # missing values lie above no edge, so they stay at 0
+                out[i] = np.uint8(values[i] == values[i]) + (np.uint8(middle < values[i]) << steps)
+            for step in range(steps - 1, -1, -1):
+                half = np.uint64(1 << step)
+                for i in range(len(values)):
+                    edge = edges[feature, np.uint8(out[i] + half - np.uint64(2))]
+                    out[i] += np.uint8(edge < values[i]) << step
 
 
 @kernel

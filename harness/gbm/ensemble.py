@@ -69,7 +69,7 @@ def _keep_used_edges(nodes: Array, bins: Bins) -> Bins:
     used = np.zeros(bins.edges.shape, np.bool_)
     used[features, edges] = used[bins.categorical] = True
     used &= np.isfinite(bins.edges)
-    kept_before = np.cumsum(used, axis=1) - used
+    kept_before: Array = np.cumsum(used, axis=1) - used
     nodes["last"][ordered] = kept_before[features, edges] + 1
     kept = np.sort(np.where(used, bins.edges, np.inf), axis=1)
     return Bins(kept, used.sum(axis=1), bins.categorical)

@@ -155,17 +155,23 @@ class _GBM(BaseEstimator):  # type: ignore[misc]
             if unnamed and len(X) and X.shape[1] == self.n_features_in_:
                 return X  # the usual checks would take ten times as long as scoring one row
         if self.categories_:
-            if not hasattr(X, "iloc"):
-                raise ValueError("The model has categorical features, so X must be a DataFrame.")
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            X = X.copy(deep=False)
-            for index, levels in self.categories_.items():
-                column = X.iloc[:, index].astype("category").cat
-                known = np.append(levels.get_indexer(column.categories), -1)
-                X.isetitem(index, np.where(known < 0, np.nan, known)[column.codes])
-        return np.asarray(
-            validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
-        )
+            return self._with_codes(X, reset)
+        checked = validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
+        return np.asarray(checked)
+
+    def _with_codes(self, frame: Any, reset: bool) -> Array:
+        if not hasattr(frame, "iloc") or not len(frame):
+            raise ValueError("The model has categorical features, so X must be a table of rows.")
+        validate_data(self, frame, reset=reset, skip_check_array=True)
+        X = np.empty(frame.shape, order="F")
+        for index, (_, column) in enumerate(frame.items()):
+            if (codes := self.categories_.get(index)) is None:
+                X[:, index] = column.to_numpy(np.float64, na_value=np.nan)
+                continue
+            values = (column if column.dtype == "category" else column.astype("category")).array
+            known = [codes.get(level, np.nan) for level in values.categories.tolist()]
+            X[:, index] = np.array([*known, np.nan])[values.codes]
+        return X
 
     def _rows(self, X: Any, y: Any, weights: Any, reset: bool) -> Rows:
         if y is None:
@@ -351,10 +357,11 @@ def _take(rows: Rows, mask: Array) -> Rows:
 
 
 def _commonest_categories(X: Any) -> dict[int, Any]:
-    """The levels that get a bin, for each pandas column of categories or text."""
+    """For each pandas column of categories or text, the codes of the levels that get a bin."""
     categories = {}
     for index, dtype in enumerate(X.dtypes if hasattr(X, "iloc") and X.ndim == 2 else []):
         if dtype.name in ("category", "str", "string"):
-            counts = X.iloc[:, index].astype(object).value_counts()
-            categories[index] = counts.index[:MAX_BINS]
+            counts = X.iloc[:, index].value_counts()
+            levels = counts.index[counts > 0][:MAX_BINS].tolist()
+            categories[index] = {level: code for code, level in enumerate(levels)}
     return categories

@@ -5,7 +5,7 @@ sibling subtraction exact too, and keep the number of threads from changing a si
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,8 @@ def weigh(member: int, size: int, derivatives: Array, weights: Array, totals: Ar
             block[i, 0] *= block_weights[i]
             block[i, 1] *= block_weights[i]
         # Sizes of doubles order as their bits do, and maxima of integers vectorise.
-        gradient = hessian = 0
+        gradient: Any = 0
+        hessian: Any = 0
         for i in range(len(block)):
             gradient = max(gradient, np.float64(abs(block[i, 0])).view(np.int64))
             hessian = max(hessian, np.float64(block[i, 1]).view(np.int64))

@@ -30,9 +30,7 @@ class _Memory(NamedTuple):
     nodes: Array
     growing: Array
     frontier: Array  # leaves that have a split to offer
-    rows: (
-        Array  # (size, 2, n_rows + 1): a node's rows are a slice of the first; the second is spare
-    )
+    rows: Array  # two lists: a node's rows are a slice of the first, and the second is spare
     histograms: Array
     free: Array  # histograms not in use
     sums: Array
@@ -221,7 +219,8 @@ def _grow(
         free[i] = n_free - i
 
     n_nodes, n_frontier = 1, 0
-    fresh, n_fresh = (np.int64(0), np.int64(0)), 1  # new leaves with histograms, the larger first
+    fresh: tuple[Any, Any] = (np.int64(0), np.int64(0))  # new leaves to examine, the larger first
+    n_fresh = 1
     while True:
         if n_fresh:
             meeting += 1

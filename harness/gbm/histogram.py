@@ -11,7 +11,7 @@ from harness.gbm.jit import Array, helper, inlined
 
 STRIDE = 260  # a little over 256, or every feature's bin 0 would compete for one cache set
 _CHUNK = 2048  # rows that stay in the cache while each group of features takes its turn
-_AHEAD = 24
+_AHEAD = 48
 
 
 @inlined

@@ -39,6 +39,19 @@ def sigmoid_pairs(scores: Array, out: Array) -> None:
 
 
 @kernel
+def softmax(scores: Array, out: Array) -> None:
+    for i in range(len(out)):
+        top, total = -np.inf, 0.0
+        for k in range(len(scores)):
+            top = max(top, scores[k, i])
+        for k in range(len(scores)):
+            out[i, k] = _exp(scores[k, i] - top)
+            total += out[i, k]
+        for k in range(len(scores)):
+            out[i, k] /= total
+
+
+@kernel
 def squared_derivatives(member: int, size: int, y: Array, scores: Array, out: Array) -> None:
     for start in my_blocks(member, size, len(y)):
         ys, fs, pairs = y[start : start + BLOCK], scores[start:], pairs_of(out[start:])

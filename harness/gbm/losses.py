@@ -192,8 +192,9 @@ class MulticlassLogLoss(Loss):
         return np.asarray(np.log(np.exp(shifted).sum(axis=0)) - own)
 
     def to_prediction(self, scores: Array) -> Array:
-        odds = np.exp(scores - scores.max(axis=0))
-        return np.asarray((odds / odds.sum(axis=0)).T)
+        probabilities = np.empty(scores.shape[::-1])
+        kernels.softmax(scores, probabilities)
+        return probabilities
 
 
 def log_loss(n_classes: int) -> Loss:

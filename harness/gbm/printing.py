@@ -32,5 +32,5 @@ def _question(node: Any, threshold: float, name: str, categories: Mapping[int, A
         return f"{name} <= {threshold:.6g}{or_missing}?"
     levels = categories[int(node["feature"])]
     goes_left = np.unpackbits(node["bins"].astype("<u8").view(np.uint8), bitorder="little")
-    chosen = levels[goes_left[1 : len(levels) + 1].astype(bool)]
+    chosen = [level for level, code in levels.items() if goes_left[code + 1]]
     return f"{name} in {{{', '.join(map(str, chosen))}}}{or_missing}?"

@@ -66,7 +66,7 @@ def my_blocks(member: int, size: int, n_rows: int) -> range:
 
 
 @helper
-def meet(arrivals: Array, size: int, meeting: int) -> None:
+def meet(arrivals: Array, size: int, meeting: Any) -> None:
     """Wait until every member has come to its `meeting`th call, counted from 1."""
     atomic_increment(arrivals)
     spins = 0

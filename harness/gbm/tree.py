@@ -37,16 +37,16 @@ def in_set(bin_: Any, bins: Array) -> Any:
 
 
 @inlined
-def _walk(tree: Array, columns: Array, row: int) -> Any:
+def _walk(tree: Array, columns: Array, row: Any) -> Any:
     """The leaf that one row reaches."""
     at = np.uint64(0)
     while tree[at].left:
         node = tree[at]
         bin_ = columns[node.feature, row]
-        if node.categorical:
-            at = np.uint64(node.left) + np.uint64(not in_set(bin_, node.bins))
-        else:
-            at = np.uint64(node.left) + np.uint64(not in_range(bin_, node.first, node.last))
+        left = (
+            in_set(bin_, node.bins) if node.categorical else in_range(bin_, node.first, node.last)
+        )
+        at = np.uint64(node.left) + np.uint64(not left)
     return at
 
 
@@ -121,7 +121,7 @@ def add_trees(
             out = scores[t % len(scores), start : start + BLOCK]
             if len(out) < _MIN_SWEPT_ROWS or not _sweepable(tree):
                 for i in range(len(out)):
-                    out[i] += tree[_walk(tree, columns, start + i)].value
+                    out[i] += tree[_walk(tree, columns, np.uint64(start + i))].value
                 continue
             slots = scratch[member, : len(out)]
             _sweep(tree, columns, start, slots, slot_of)

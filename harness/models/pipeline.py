@@ -79,6 +79,7 @@ class TrainingSet:
     def of(cls, data: Dataset, config: ModelConfig, seed: int) -> Self:
         raw = config.adapter.reads_frames(config.kind)
         codes, X = (None, data.features) if raw else learn_codes(data, seed)
+        y: Array
         if data.labels:
             classes, y = np.unique(data.y.astype(np.intp), return_inverse=True)
             preprocessing = Preprocessing(codes, len(data.labels), classes)

@@ -44,7 +44,7 @@ class ScratchGBM(Booster):
                     return
 
     def predict(self, X: Any) -> Array:
-        return self.loss.to_prediction(self.ensemble.scores(X, self.setup.threads))
+        return np.asarray(self.loss.to_prediction(self.ensemble.scores(X, self.setup.threads)))
 
     def _start(self, train: Sample, team: Any) -> Any:
         from harness.gbm.binning import bin_data

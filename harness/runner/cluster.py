@@ -46,7 +46,7 @@ class DaskExecutor:
     ) -> None:
         self._timeout, self._name = timeout, f"harness-{uuid.uuid4().hex}"
         try:
-            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         try:
@@ -71,7 +71,7 @@ class DaskExecutor:
             ): job
             for rank, job in enumerate(jobs)
         }
-        for future in distributed.as_completed(pending, loop=self._client.loop):  # type: ignore[no-untyped-call]
+        for future in distributed.as_completed(pending, loop=self._client.loop):
             try:
                 outcome = future.result()
             except Exception as error:  # Dask gave up on it, or the scheduler is gone

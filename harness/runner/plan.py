@@ -180,7 +180,7 @@ class Plan:
         if importance_rows is None:
             importance_rows = max(30, _IMPORTANCE_PREDICTIONS // data.features.shape[1])
 
-        def cells(config: ModelConfig, probed: bool, **changes: float) -> list[Job]:
+        def cells(config: ModelConfig, probed: bool, **changes: Any) -> list[Job]:
             jobs = []
             for repeat, fold in np.ndindex(comparison.repeats, spec.cv.folds):
                 task = CellTask(
@@ -247,10 +247,8 @@ class Plan:
 
     def _check_folds(self, prepared: Prepared, splits: list[Split], metric: Metric) -> None:
         data = prepared.data
-        counts = (
-            np.bincount(data.y.astype(np.intp), minlength=len(data.labels)) if data.labels else []
-        )
-        for label, count in zip(data.labels, counts, strict=True):
+        for index, label in enumerate(data.labels):
+            count = (data.y == index).sum()
             note = (
                 f"Warning: the class '{label}' has {count} rows, too few for {len(splits)} folds."
             )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.metrics import Metric, squared_metric
 from harness.models.pipeline import Pipeline, TrainingSet
@@ -28,6 +29,7 @@ def corrupt_labels(train: Dataset, share: float, seed: int) -> Dataset:
         return train
     rng, n_classes = np.random.default_rng([seed, 1]), len(train.labels)
     hit = rng.random(len(train)) < share
+    wrong: Array
     if n_classes:
         wrong = (train.y + rng.integers(1, n_classes, len(train))) % n_classes
     else:

@@ -34,7 +34,12 @@ class Worker:
         assert process.stdin
         assert process.stdout
         expired = threading.Event()
-        timer = threading.Timer(timeout or 0, lambda: (expired.set(), process.kill()))
+
+        def expire() -> None:
+            expired.set()
+            process.kill()
+
+        timer = threading.Timer(timeout or 0, expire)
         timer.daemon = True
         try:
             _send((task, None if self._holds == task.data else data), process.stdin)

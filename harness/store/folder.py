@@ -100,9 +100,7 @@ class Results:
 
 def read_table(source: Any) -> pd.DataFrame:
     names = {"dataset": str, "model": str, "value": str}
-    table = pd.read_csv(
-        source, dtype=names, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    table = pd.read_csv(source, dtype=names, keep_default_na=False, na_values=[""])
     for name in ("dataset", "model"):
         table[name] = table[name].str.replace(r"^'([-+=@])", r"\1", regex=True)
     return table

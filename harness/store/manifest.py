@@ -23,7 +23,7 @@ from harness.store.folder import RESULTS_FORMAT, read_json
 _ORIGIN = ".origin"  # the spec's absolute path, kept apart so that the manifest can be shared
 
 
-def fingerprints(plan: Plan) -> dict[str, dict[str, str | None]]:
+def fingerprints(plan: Plan) -> dict[str, dict[str, Any]]:
     return {
         name: {
             "training": comparison.prepared.data.fingerprint,
@@ -102,7 +102,9 @@ def current_spec(folder: Path) -> tuple[Spec, Document]:
 
 def original_spec_file(folder: Path) -> Path:
     """The spec may have moved with the results, or the results may have moved alone."""
-    places = [(folder.resolve() / read_json(folder / "manifest.json")["spec_file"]).resolve()]
+    places: list[Path] = [
+        (folder.resolve() / read_json(folder / "manifest.json")["spec_file"]).resolve()
+    ]
     if (folder / _ORIGIN).exists():
         places.append(Path(os.fsdecode((folder / _ORIGIN).read_bytes())))
     return next((path for path in places if path.exists()), places[-1])

@@ -20,7 +20,7 @@ def fold_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def table_files(run: Run) -> dict[str, bytes]:
-    folds, sweep, timings, trials, predictions, holdout = [], [], [], [], [], []
+    folds, sweep, timings, trials, predictions, holdout = (list[Any]() for _ in range(6))
     for comparison, entry in run.plan.entries():
         prepared = comparison.prepared
         folds += map(run.row, entry.cells)

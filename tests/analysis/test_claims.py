@@ -1,13 +1,14 @@
 import pytest
 
 import harness
-from tests.helpers import cli, spec_of, write_spec
+from tests.helpers import cli, loans, spec_of, write_spec
 
 FRIEDMAN = [{"name": "friedman", "rows": 1500}]
 UNTUNED = {"tune": False, "early_stopping": False}
 
 
 def test_claims_point_the_right_way_for_scores_and_losses(folder):
+    loans(1000).to_csv("loans.csv", index=False)
     expected = [
         ({"model": "linear", "beats": "constant", "by": 0.1}, "supported"),
         ({"model": "linear", "beats": "constant", "by": 0.49}, "refuted"),

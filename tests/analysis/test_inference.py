@@ -10,12 +10,14 @@ from harness.analysis.blind_spots import blind_spots
 from harness.analysis.inference import fold_scores, holm, verdict
 from harness.analysis.ranks import across_datasets
 from harness.analysis.stability import psi
-from tests.helpers import prepared
+from tests.helpers import loans, prepared
+
+DATA = prepared(loans(), "status").data
 
 
 def test_the_corrected_t():
     gaps = np.array([0.01, 0.03, 0.02, 0.0, 0.025])
-    estimate = fold_scores(gaps, [(800, 200)] * 5, 1000).estimate()
+    estimate = fold_scores(gaps, [(800, 200)] * 5, DATA).estimate()
     t = gaps.mean() / np.sqrt((1 / 5 + 1 / 4) * gaps.var(ddof=1))
     assert estimate.p() == pytest.approx(2 * stats.t.sf(t, 4))
 
@@ -26,7 +28,7 @@ def test_the_corrected_t():
     st.sampled_from([-1, 1]),
 )
 def test_interval_p_and_verdict_agree(gaps, family, sign):
-    estimate = fold_scores(np.array(gaps) / 1000, [(80, 20)], 100).estimate(family)
+    estimate = fold_scores(np.array(gaps) / 1000, [(80, 20)], DATA).estimate(family)
     clear = estimate.low > 0 or estimate.high < 0
     assert clear == (estimate.p() < 0.05) == (verdict(estimate, sign, None) != "inconclusive")
     assert (verdict(estimate, sign, None) == "better") == (clear and sign * np.mean(gaps) > 0)

@@ -115,7 +115,7 @@ def test_verify_says_what_changed(folder):
     cli("run", write_spec(folder))
     same = cli("verify", STUDY, "--quick")
     assert (same.exit_code, "identical" in same.output) == (0, True)
-    folds = pd.read_csv(STUDY / "folds.csv", float_precision="round_trip")
+    folds = pd.read_csv(STUDY / "folds.csv")
     folds.assign(auc=folds["auc"] + 1e-9).to_csv(STUDY / "folds.csv", index=False)
     assert "within the tolerance" in cli("verify", STUDY).output
     loans(seed=1).to_csv("loans.csv", index=False)
