@@ -3,7 +3,6 @@ question: Does the scratch GBM match scikit-learn's, and what do mean-gradient l
 datasets:
   - {name: classification, rows: 2000, metric: log_loss}
   - {name: friedman, rows: 2000}
-cv: {folds: 5, repeats: 1}
 search:
   trials: 0
   space: {learning_rate: 0.1, rounds: 200, max_depth: 3, min_samples_leaf: 1, l2: 0}

@@ -62,8 +62,13 @@ class Evidence:
 
     @property
     def challenger(self) -> str | None:
-        """The best model other than the baseline, if both finished."""
-        others = [name for name in self.ranked if name != self.baseline]
+        """The first model that a claim sets against the baseline, or else the best other one."""
+        claimed = [
+            claim.model
+            for claim in self.run.plan.spec.claims
+            if claim.against == self.baseline and claim.dataset in (None, self.name)
+        ]
+        others = [m for m in claimed + self.ranked if m in self.ranked and m != self.baseline]
         return others[0] if others and self.baseline in self.ranked else None
 
     def cells(self, model: str) -> list[Job]:

@@ -20,7 +20,7 @@ MAX_FIRST_CLAIMS = 5
 MAX_FIRST_DATASETS = 4
 _SAYS = {
     "better": "{model} beats {against}",
-    "worse": "No model beats {against}: the best other one, {model}, is worse",
+    "worse": "{model} is worse than {against}",
     "equivalent": "{model} and {against} are equivalent",
     "inconclusive": "The data do not show that {model} beats {against}",
 }
@@ -117,7 +117,7 @@ def overview(views: list[View]) -> Table:
         )
         rows.append([view.name, view.metric.label, *shown])
     return Table(
-        ["Dataset", "Metric", "Best challenger", f"Gap to {views[0].baseline}", "Verdict"], rows
+        ["Dataset", "Metric", "Challenger", f"Gap to {views[0].baseline}", "Verdict"], rows
     )
 
 
@@ -127,7 +127,7 @@ def tally(views: list[View], ranks: Record | None) -> str:
         for view in views
     )
     counts = ", ".join(f"{verdict} on {count}" for verdict, count in verdicts.most_common())
-    text = f"Over {len(views)} datasets, the best challenger to {views[0].baseline} is {counts}."
+    text = f"Over {len(views)} datasets, the challenger to {views[0].baseline} is {counts}."
     if ranks:
         first = ranks["models"][0]
         text += f" {first['model']} has the best mean rank, {first['mean_rank']:.2f}."

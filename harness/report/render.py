@@ -62,7 +62,9 @@ def _first_screen(summary: Record, datasets: list[View], spec: Record) -> Record
         below.append(
             Text(f"{headline.claims_tally(claims)}. Each is listed below.", label="Claims")
         )
-    caption = f"Gaps on {first.name}, with intervals that hold together at 95%."
+    caption = f"Gaps on {first.name}, with 95% intervals adjusted for the number of comparisons."
+    if len({gap["family"] for gap in first.gaps.values()}) > 1:
+        caption += " Pairs named in a claim are adjusted among the claims only."
     return {
         "lead": lead,
         "beside": headline.decision(first, spec["margin"]),

@@ -70,7 +70,7 @@ class Worker:
             env=os.environ
             | _ONE_THREAD
             | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends us
+            process_group=0,  # Ctrl-C reaches the parent alone, which then ends us
         )
         if self._closed:
             process.kill()
