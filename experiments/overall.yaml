@@ -7,4 +7,4 @@ cv: {folds: 3, repeats: 1}
 search: {trials: 4}
 models: [random_forest, scratch_gbm, sklearn_gbm, hist_gbm, xgboost, lightgbm]
 claims:
-  - {model: lightgbm, beats: random_forest}
+  - {model: lightgbm, beats: random_forest} # on each set; mean ranks answer the question itself

@@ -1,5 +1,6 @@
 """The `harness` command: arguments and exit statuses. Each command imports only what it needs."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,8 @@ class Format(StrEnum):
 
 @contextmanager
 def _statuses(advice: str = "") -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show ± or a user's names
     try:
         yield
     except KeyboardInterrupt:

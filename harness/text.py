@@ -1,6 +1,7 @@
 """Users' text on its way in."""
 
 import re
+import unicodedata
 
 import charset_normalizer
 
@@ -16,5 +17,9 @@ def decode(content: bytes) -> str:
 
 
 def label_key(label: object) -> str:
-    """What a label is matched by: `Bad `, `bad` and `BAD` are one label, as are 1 and 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(str(label).split()).casefold())
+    """What a label is matched by: `Bad `, `bad` and `BAD` are one label, as are 1, 01 and 1.0."""
+    return re.sub(
+        r"^(-?)0*(\d+)(\.0+)?$",
+        r"\1\2",
+        " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold(),
+    )

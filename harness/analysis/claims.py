@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from harness.analysis.evidence import COSTS, PARTS, Evidence, Question, segment_labels
@@ -11,8 +12,6 @@ from harness.metrics import METRICS, get_metric
 from harness.runner.plan import Comparison, Plan
 from harness.spec.schema import Claim
 from harness.text import label_key
-
-_MOST_REPEATS = 50
 
 
 @dataclass(frozen=True)
@@ -106,9 +105,7 @@ def judge(case: Case, evidence: Evidence, family: int) -> dict[str, Any]:
     scores = _quantity(case, evidence)
     estimate = scores and scores.estimate(family)
     if not scores or not estimate:
-        reason = (
-            "The metric is undefined on these rows." if scores else "A fit that it needs failed."
-        )
+        reason = "These rows are too few to judge it." if scores else "A fit that it needs failed."
         return record | {"verdict": "inconclusive", "estimate": None, "outlook": reason}
     verdict, shown = _verdict(case, estimate), math.exp if claim.times != 1 else float
     return record | {
@@ -161,9 +158,8 @@ def _outlook(case: Case, scores: Scores, evidence: Evidence, family: int) -> str
         return "Only a larger holdout can settle it."
     if evidence.data.times is not None or case.question.metric in PARTS:
         return "Repeats do not apply here; only more data can settle it."
-    repeats = evidence.comparison.repeats
-    for wanted in range(repeats + 1, _MOST_REPEATS + 1):
-        estimate = scores.estimate(family, more=wanted / repeats)
-        if estimate and _verdict(case, estimate) != "inconclusive":
-            return f"About {wanted} repeats could settle it, if the estimate holds."
+    if wanted := scores.repeats_to_settle(
+        evidence.comparison.repeats, family, partial(_verdict, case)
+    ):
+        return f"About {wanted} repeats could settle it, if the estimate holds."
     return "More repeats are unlikely to settle it; it needs more data."

@@ -1,11 +1,11 @@
 """Leaderboards and paired comparisons, on the folds, the holdout and named segments."""
 
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from harness.analysis.claims import Case
 from harness.analysis.evidence import COSTS, Evidence, Question, segment_labels
 from harness.analysis.inference import Estimate, verdict
 
@@ -36,34 +36,32 @@ def leaderboard(evidence: Evidence) -> list[Record]:
     return records
 
 
-def comparisons(evidence: Evidence, cases: list[Case], scope: str = "cv") -> list[Record]:
-    """Every pair. One that a claim is about takes the claims' adjustment, so the two agree."""
+def comparisons(evidence: Evidence, scope: str = "cv") -> list[Record]:
+    """Every pair, with the baseline always the one compared against."""
     question = Question(evidence.metric.name, scope)
-    claimed = {
-        frozenset((case.claim.model, case.claim.against))
-        for case in cases
-        if (case.dataset, case.question) == (evidence.name, question)
-    }
-    models = sorted(evidence.ranked, key=lambda model: model == evidence.baseline)
-    pairs = list(combinations(models, 2))
-    n_others = sum(frozenset(pair) not in claimed for pair in pairs)
-    records = [
-        compare(evidence, *pair, question, len(cases) if frozenset(pair) in claimed else n_others)
-        for pair in pairs
-    ]
-    return [record for record in records if record]
+    pairs = list(combinations(sorted(evidence.ranked, key=lambda m: m == evidence.baseline), 2))
+    family = sum((frozenset(pair), question) not in evidence.claimed for pair in pairs)
+    return list(filter(None, (compare(evidence, *pair, question, family) for pair in pairs)))
 
 
 def compare(
     evidence: Evidence, model: str, against: str, question: Question, family: int
 ) -> Record:
-    """`difference` is the model's score minus the other's. Empty where it cannot be estimated."""
+    """`difference` is the model's score minus the other's. Empty where it cannot be estimated.
+
+    A pair that a claim is about takes the claims' adjustment, so that the two agree.
+    """
+    family = evidence.claimed.get((frozenset((model, against)), question), family)
     gap = evidence.gap(model, against, question)
     estimate = gap and gap.estimate(family)
-    if not estimate:
+    if not gap or not estimate:
         return {}
     is_main = question.metric == evidence.metric.name
     sign, margin = (evidence.metric.sign, evidence.run.plan.spec.margin) if is_main else (-1, None)
+    judge, repeats = partial(verdict, sign=sign, margin=margin), None
+    repeatable = is_main and question.scope == "cv" and evidence.data.times is None
+    if judge(estimate) == "inconclusive" and repeatable and against == evidence.baseline:
+        repeats = gap.repeats_to_settle(evidence.comparison.repeats, family, judge)
     return {
         "dataset": evidence.name,
         "model": model,
@@ -72,7 +70,8 @@ def compare(
         "difference": estimate.value,
         **_interval(estimate),
         "p": estimate.p(),
-        "verdict": verdict(estimate, sign, margin),
+        "verdict": judge(estimate),
+        "repeats_to_settle": repeats,
         "family": family,
     }
 
@@ -111,7 +110,8 @@ def segments(evidence: Evidence) -> list[Record]:
         )
     ]
     family = max(1, len(levels) * (len(evidence.ranked) - 1))
-    for scope, data in (("cv", prepared.data), ("holdout", prepared.holdout)):
+    tested = prepared.data.take(evidence.out_of_fold(evidence.ranked[0])[0]) if levels else None
+    for scope, data in (("cv", tested), ("holdout", prepared.holdout)):
         for segment in levels if data else []:
             question = Question(evidence.metric.name, scope, segment)
             n_rows = evidence.in_segment(data or prepared.data, segment).sum()

@@ -62,16 +62,28 @@ def _decide(evidence: Evidence, model: str, rule: Rule) -> tuple[Array, Array, A
     test, predictions = evidence.out_of_fold(model)
     bad, risk = data.y[test] == 1, predictions[:, 1]
     weights = np.ones(len(test)) if data.weights is None else data.weights[test]
+
+    def untied(risk: Array, rows: Array) -> Array:
+        """A score of a few grades could not otherwise meet a given acceptance rate."""
+        lots = np.random.default_rng(0).random(len(evidence.prepared.context))
+        return np.asarray(risk + 1e-12 * lots[rows])
+
+    ranked = untied(risk, data.rows[test])
     if holdout and (later := evidence.on_holdout(model)) is not None:
         later_weights = np.ones(len(holdout)) if holdout.weights is None else holdout.weights
-        return holdout.y == 1, later[:, 1], later_weights, later[:, 1:] <= rule(bad, risk, weights)
+        return (
+            holdout.y == 1,
+            later[:, 1],
+            later_weights,
+            untied(later[:, 1], holdout.rows)[:, None] <= rule(bad, ranked, weights),
+        )
     n_folds, timed = evidence.run.plan.spec.cv.folds, data.times is not None
     folds = np.repeat(np.arange(n_folds), [size for _, size in evidence.comparison.sizes[:n_folds]])
     accepts = []
     for fold in range(timed, n_folds):
         others = folds < fold if timed else folds != fold
         accepts.append(
-            risk[folds == fold, None] <= rule(bad[others], risk[others], weights[others])
+            ranked[folds == fold, None] <= rule(bad[others], ranked[others], weights[others])
         )
     decided = folds >= timed
     return bad[decided], risk[decided], weights[decided], np.concatenate(accepts)

@@ -24,6 +24,7 @@ COSTS = {
 }
 PARTS = {"bias": "bias² plus noise", "variance": "variance"}
 _RESAMPLES = 300
+_FEWEST = 10  # groups, and rows of the rarer class, for an interval on a segment or a holdout
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def segment_labels(prepared: Prepared, column: str) -> pd.Series:
 
 class Evidence:
     def __init__(self, run: Run, comparison: Comparison) -> None:
+        self.claimed: dict[tuple[frozenset[str | None], Question], int] = {}  # to the family's size
         self.run, self.comparison, self.prepared = run, comparison, comparison.prepared
         self.name, self.metric, self.data = comparison.name, comparison.metric, self.prepared.data
         self.baseline = run.plan.spec.baseline_name
@@ -66,7 +68,9 @@ class Evidence:
         claimed = [
             claim.model
             for claim in self.run.plan.spec.claims
-            if claim.against == self.baseline and claim.dataset in (None, self.name)
+            if claim.against == self.baseline
+            and claim.dataset in (None, self.name)
+            and claim.metric in (None, self.metric.name)
         ]
         others = [m for m in claimed + self.ranked if m in self.ranked and m != self.baseline]
         return others[0] if others and self.baseline in self.ranked else None
@@ -128,6 +132,8 @@ class Evidence:
                 draws.append(
                     metric(self.data.y[rows], predictions[inside[test]], self.data.weights_of(rows))
                 )
+            if question.segment and not _enough(self.data, np.flatnonzero(inside)):
+                draws = []
         return fold_scores(np.array(draws), self.comparison.sizes, self.data)
 
     def _decompose(self, cell: Job, halves: Job) -> dict[str, float]:
@@ -157,6 +163,12 @@ class Evidence:
                 weights
                 * np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units],
             )
-            for _ in range(_RESAMPLES if n_units > 1 else 0)
+            for _ in range(_RESAMPLES if _enough(holdout, rows) else 0)
         ]
         return Scores(np.array(draws), n_units=n_units, observed=metric(y, predictions, weights))
+
+
+def _enough(data: Dataset, rows: Array) -> bool:
+    """With fewer, resamples and folds can agree by luck, and give far too narrow an interval."""
+    counts = np.bincount(data.y[rows].astype(np.intp)) if data.labels else np.array([len(rows)] * 2)
+    return bool(len(np.unique(data.units[rows])) >= _FEWEST and (counts >= _FEWEST).sum() >= 2)

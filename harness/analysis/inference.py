@@ -1,6 +1,7 @@
 """Intervals and p-values that allow for overlapping folds and for many comparisons."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +12,7 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 
 ALPHA = 0.05
+_MOST_REPEATS = 50
 _NEIGHBOURING_PERIODS = 0.2
 
 
@@ -70,6 +72,16 @@ class Scores:
             return Estimate(self.observed, math.sqrt(variance), df, family)
         error = math.sqrt((1 / n_draws + self.shared) * variance)
         return Estimate(float(draws.mean()), error, df, family)
+
+    def repeats_to_settle(
+        self, repeats: int, family: int, judge: Callable[[Estimate], str]
+    ) -> int | None:
+        """The fewest repeats that would give a verdict, if mean and spread stayed the same."""
+        for wanted in range(repeats + 1, _MOST_REPEATS + 1):
+            estimate = self.estimate(family, more=wanted / repeats)
+            if estimate and judge(estimate) != "inconclusive":
+                return wanted
+        return None
 
 
 def fold_scores(draws: Array, sizes: list[tuple[int, int]], data: Dataset) -> Scores:

@@ -25,6 +25,8 @@ def by_period(evidence: Evidence) -> list[dict[str, Any]]:
     for scope, data, predictions in parts:
         own = periods.loc[data.rows].reset_index(drop=True)
         for period, rows in sorted(own.groupby(own, observed=True).indices.items()):
+            if len(rows) < len(own) / own.nunique() / 10:
+                continue  # a sliver of a period, whose score would be noise
             scores = {
                 model: evidence.metric(data.y[rows], values[rows], data.weights_of(rows))
                 for model, values in predictions.items()

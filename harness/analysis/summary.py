@@ -11,6 +11,7 @@ from harness.analysis.diagnostics import diagnose
 from harness.analysis.evidence import Evidence
 from harness.analysis.ranks import across_datasets
 from harness.analysis.stability import by_period, drift
+from harness.models.base import as_output
 from harness.runner.describe import describe_dataset
 from harness.store.folder import RESULTS_FORMAT
 from harness.store.run import Run
@@ -22,12 +23,15 @@ def summarise(run: Run, cases: list[Case], looks: Mapping[str, int]) -> dict[str
     """`looks` counts, by dataset, the specs that have been scored on its holdout."""
     spec = run.plan.spec
     evidence = {name: Evidence(run, c) for name, c in run.plan.comparisons.items()}
+    for case in cases:
+        pair = frozenset((case.claim.model, case.claim.against))
+        evidence[case.dataset].claimed[pair, case.question] = len(cases)
     leaderboard, on_folds, on_holdout, holdout, datasets = [], [], [], [], []
     for index, each in enumerate(evidence.values()):
         leaderboard += comparisons.leaderboard(each)
-        on_folds += comparisons.comparisons(each, cases)
+        on_folds += comparisons.comparisons(each)
         if each.prepared.holdout:
-            gaps = comparisons.comparisons(each, cases, "holdout")
+            gaps = comparisons.comparisons(each, "holdout")
             on_holdout += gaps
             holdout += comparisons.holdout_board(each, gaps)
         datasets.append(
@@ -60,6 +64,7 @@ def _details(evidence: Evidence) -> dict[str, Any]:
     decides = spec.decision if data.task == "binary" else None
     return {
         "models": {model: diagnose(evidence, model) for model in evidence.ranked},
+        "best_possible": _score_of_truth(evidence),
         "blind_spots": spots,
         "bias_variance": comparisons.bias_and_variance(evidence),
         "sweep": comparisons.sweep(evidence),
@@ -68,3 +73,12 @@ def _details(evidence: Evidence) -> dict[str, Any]:
         "drift": holdout and drift(evidence, holdout),
         "decision": decides and decision_view(evidence, decides),
     }
+
+
+def _score_of_truth(evidence: Evidence) -> float | None:
+    truth, data = evidence.prepared.context.get("(truth)"), evidence.data
+    if truth is None or data.task == "multiclass":
+        return None
+    test = evidence.out_of_fold(evidence.ranked[0])[0]
+    predictions = as_output(truth.to_numpy(float)[data.rows[test]], len(data.labels))
+    return evidence.metric(data.y[test], predictions, data.weights_of(test))

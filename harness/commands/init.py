@@ -8,24 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from harness.commands.settings import parse_settings, with_advice
+from harness.data.holdout import is_file
 from harness.data.prepare import Prepared, prepare
 from harness.errors import InputError
 from harness.metrics import DEFAULT_METRIC
-from harness.spec.schema import DatasetSpec
+from harness.spec.schema import RESERVED_NAMES, DatasetSpec
 from harness.store.files import write_atomically
 
 _FAST = ["random_forest", "scratch_gbm", "hist_gbm", "xgboost", "lightgbm"]
-# Up to this many values (rows x features x trees a round): folds, trials and models.
+# Up to this many values (rows x features x trees a round): trials and models.
 _BUDGETS = (
-    (100_000, 5, 20, [*_FAST, "sklearn_gbm", "linear"]),
-    (1_000_000, 5, 12, [*_FAST, "linear"]),
-    (10_000_000, 3, 6, [*_FAST, "linear"]),
-    (float("inf"), 3, 0, _FAST),
+    (100_000, 20, [*_FAST, "sklearn_gbm", "linear"]),
+    (1_000_000, 12, [*_FAST, "linear"]),
+    (5_000_000, 4, [*_FAST, "linear"]),
+    (float("inf"), 0, _FAST),
 )
 
 
 def init(data: Path, target: str, output: Path | None, settings: list[str]) -> None:
     name = re.sub(r"[^\w-]+", "-", data.name.partition(".")[0]).strip("-")[:80] or "data"
+    name += "-data" * (name.casefold() in RESERVED_NAMES)
     output = output or Path(f"{name}.yaml")
     if output.exists():
         raise InputError(f"{output} exists; remove it, or choose another --output.")
@@ -35,7 +37,10 @@ def init(data: Path, target: str, output: Path | None, settings: list[str]) -> N
         prepared = prepare(document.validate(DatasetSpec, keys), Path())
     except InputError as error:
         raise with_advice(error) from None
-    keys["path"] = Path(os.path.relpath(data.resolve(), output.resolve().parent)).as_posix()
+    for key in ("path", "holdout") if is_file(prepared.spec.holdout) else ("path",):
+        keys[key] = Path(
+            os.path.relpath(Path(keys[key]).resolve(), output.resolve().parent)
+        ).as_posix()
     write_atomically(output, _spec_text(keys, prepared).encode())
     print(
         *prepared.remarks,
@@ -47,7 +52,7 @@ def init(data: Path, target: str, output: Path | None, settings: list[str]) -> N
 def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
     data = prepared.data
     size = data.features.size * (len(data.labels) if data.task == "multiclass" else 1)
-    _, folds, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
+    _, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
     dropped = dict.fromkeys(prepared.spec.drop, "as you asked")
     # One column that nearly gives the target away is a suspect; several make an easy task.
     leaks = [f for f in prepared.findings if f.kind == "leak" and not f.set_aside]
@@ -71,7 +76,6 @@ def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
     lines += [f"    # {' '.join(remark.split())}" for remark in remarks]
     lines += [
         f"metric: {prepared.spec.metric or DEFAULT_METRIC[data.task]}",
-        f"cv: {{folds: {folds}}}",
         f"search: {{trials: {trials}}} # for each model and fold; chosen to suit the data's size",
         f"models: [{', '.join(models)}]",
         "# Write what you expect before you run, and the report will judge it:",

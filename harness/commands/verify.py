@@ -44,6 +44,9 @@ def verify(
         for name, table in tables.items()
         if (folder / name).exists()
     }
+    for name in () if quick else set(_COMPARED) - set(files):
+        if (folder / name).exists() and not against:
+            gaps[name] = (np.inf, "nothing was produced this time")
     name, (gap, where) = max(
         gaps.items(), key=lambda item: item[1][0], default=("folds.csv", (np.inf, "it is missing"))
     )

@@ -12,7 +12,21 @@ from harness.data.dataset import Dataset
 _SAMPLE_ROWS = 50_000
 # The share of the target's variance that one column explains on rows it was not fitted to.
 _CERTAIN_LEAK, _LIKELY_LEAK, _TELLING_GAPS = 0.98, 0.9, 0.5
-_ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "row", "rownames", "serial", "unnamed"}
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "guid",
+    "key",
+    "index",
+    "idx",
+    "row",
+    "rownames",
+    "serial",
+    "no",
+    "nr",
+    "num",
+    "number",
+}
 _GROUP_WORDS = {"subject", "patient", "customer", "client", "borrower", "user", "account", "group"}
 
 
@@ -44,8 +58,12 @@ def check_columns(
             continue
         if values.iloc[sample].nunique(dropna=False) < 2 and values.nunique(dropna=False) < 2:
             findings.append(Finding("constant", name, "is constant", set_aside=True))
-        elif _is_identifier(name, values, originals):
-            findings.append(Finding("identifier", name, "is an identifier", set_aside=True))
+        elif _is_identifier(name, values.iloc[originals], data.y[originals]):
+            repeats = not grouped and values.iloc[originals].dropna().duplicated().mean() > 0.05
+            advice = f"; if its repeats are one subject, set `group: {name}`" if repeats else ""
+            findings.append(
+                Finding("identifier", name, f"is an identifier{advice}", set_aside=True)
+            )
         elif leak := _leak(name, values.iloc[sample], targets, halves, alone=len(columns) == 1):
             findings.append(leak)
         elif values.dtype.kind == "M" and data.times is None:
@@ -65,19 +83,24 @@ def _is_whole(values: pd.Series) -> bool:
     return values.dtype.kind == "f" and bool((values.dropna() % 1 == 0).all())
 
 
-def _is_identifier(name: str, values: pd.Series, originals: Array) -> bool:
+def _is_identifier(name: str, values: pd.Series, y: Array) -> bool:
     if values.dtype != "category" and not _is_whole(values.head(1000)):
         return False
-    values = values.iloc[originals].dropna()
-    n_distinct = values.nunique()
-    if n_distinct < max(20, 0.95 * len(values)):
+    share = (n_distinct := values.nunique()) / max(1, values.count())
+    if n_distinct < 20 or share < 0.2:
         return False
-    if values.dtype == "category" or _ID_WORDS & set(_words(name)):
-        return True
-    # Counters, even after sorting or in a few separate series, mostly step by one.
-    steps = np.diff(np.unique(values))
-    in_file_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
-    return bool(in_file_order or np.median(steps) <= 2)
+    words = _words(name)
+    if words and (words[-1] in _ID_WORDS or words[0] in ("id", "unnamed")) and share > 0.3:
+        return share > 0.95 or words[-1] not in ("index", "number", "num")
+    if values.dtype == "category":
+        return bool(share > 0.95)
+    if (values.diff().abs() == 1).mean() > 0.9:
+        return True  # a counter, even one that starts again where two files were joined
+    # So is one that was shuffled, and any that rises through a file sorted by its target.
+    ordered = values.is_monotonic_increasing or values.is_monotonic_decreasing
+    sorted_target = np.abs(np.diff(y)).mean() < 0.1 * np.abs(y - y.mean()).mean()
+    dense = np.median(np.diff(np.unique(values.dropna()))) <= 2
+    return bool(share > 0.95 and (dense or (ordered and sorted_target)))
 
 
 def _is_group(name: str, values: pd.Series) -> bool:

@@ -18,6 +18,7 @@ from harness.spec.schema import Reading
 from harness.text import label_key
 
 Kind = Literal["number", "date", "category"]
+_MEASURE = r"(?:\D{1,4} |[^\w\s]+)?-?\d[\d.,]*\D{0,12}"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class ColumnReader:
         if types.is_datetime64_any_dtype(raw) and kind in (None, "date"):
             dates = pd.to_datetime(raw, utc=True).dt.tz_localize(None)
             return dates.to_numpy("datetime64[us]"), Column(name, "date")
-        if kind in (None, "number") and (plain := self._plain_numbers(raw)) is not None:
+        if raw.dtype.kind == "m":
+            raw = raw / pd.Timedelta(days=1)
+        if kind in (None, "number") and (plain := self._plain_numbers(raw, like)) is not None:
             return plain, Column(name, "number")
 
         codes, distinct = pd.factorize(raw.astype("str").fillna("").str.strip())
@@ -70,7 +73,18 @@ class ColumnReader:
         keys, counts = texts.map(label_key), np.bincount(codes)
         absent = keys.isin(self._missing)
         blank = absent | keys.isin(NOT_A_NUMBER)
-        kind = kind or _kind_shown_by(texts[~blank], counts[~blank], (blank & ~absent).any())
+        if kind is None:
+            kind = _kind_shown_by(texts[~blank], counts[~blank], (blank & ~absent).any())
+            if (
+                kind == "category"
+                and len(texts) > 12
+                and texts.str.fullmatch(_MEASURE).mean() > 0.8
+            ):
+                self.table.notes.append(
+                    f"Warning: '{name}' is read as categories, though values such as "
+                    f"{texts[~blank].iloc[0]!r} look like numbers with a unit. Remove "
+                    f"the unit if so."
+                )
         if kind == "category":
             return self._categories(name, texts, keys.mask(absent), codes), Column(name, kind)
         if kind == "date":
@@ -90,11 +104,12 @@ class ColumnReader:
             )
         return values[codes], column
 
-    def _plain_numbers(self, raw: pd.Series) -> Array | None:
+    def _plain_numbers(self, raw: pd.Series, like: Column | None) -> Array | None:
         """The quick way, for columns that leave nothing to interpret."""
         if types.is_any_real_numeric_dtype(raw):
             return np.asarray(raw.to_numpy(float, na_value=np.nan))
-        if raw.dtype != "str" or self.table.separator == ";" or self._file_decimal == ",":
+        marks = (self._file_decimal, like and like.decimal) if raw.dtype == "str" else ()
+        if not marks or "," in marks or self.table.separator == ";":
             return None
         try:
             return np.asarray(pa.array(raw.mask(raw == "")).cast(pa.float64()), float)
@@ -104,7 +119,13 @@ class ColumnReader:
     @cached_property
     def _file_decimal(self) -> str | None:
         """The mark that the spec names, or else that the file's numbers show."""
-        cells = self.table.frame.head(200).select_dtypes(["str", "object"]).to_numpy().ravel()
+        cells = (
+            self.table.frame.head(200)
+            .select_dtypes(["str", "object"])
+            .astype("str")
+            .to_numpy()
+            .ravel()
+        )
         sample = pd.Series(pd.unique(cells), dtype="str").dropna()
         return self.reading.decimal or decimal_shown_by(sample)
 

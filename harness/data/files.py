@@ -1,7 +1,7 @@
 """Read a data file into a table. Text formats give text, for `columns` to interpret."""
 
 import csv
-import io
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -30,7 +30,9 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> T
     suffixes = {suffix.lower() for suffix in path.suffixes}
     try:
         if suffixes & {".parquet", ".pq"}:
-            return Table.of(pd.read_parquet(path))
+            frame = pd.read_parquet(path)
+            named = [name for name in frame.index.names if name and name not in frame]
+            return Table.of(frame.reset_index(named) if named else frame)
         if suffixes & {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}:
             return _read_workbook(path, reading, expected)
         if ".arff" in suffixes:
@@ -65,13 +67,13 @@ def _read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> T
 
 
 def _read_arff(text: str) -> Table:
-    from scipy.io import arff
+    from sklearn.externals import _arff
 
-    records, meta = arff.loadarff(io.StringIO(text))
-    frame = pd.DataFrame(records)
-    for name in frame.columns[[kind == "nominal" for kind in meta.types()]]:
-        frame[name] = frame[name].str.decode("utf-8").str.strip("'\"").astype("category")
-    return Table.of(frame)
+    dates_as_text = re.sub(r"(?im)^(@attribute\s.+\s)date\b[^}\n]*$", r"\1string", text)
+    content = _arff.loads(dates_as_text)
+    frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
+    nominal = [name for name, kind in content["attributes"] if isinstance(kind, list)]
+    return Table.of(frame.astype(dict.fromkeys(nominal, "category")))
 
 
 def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> Table:
@@ -99,6 +101,8 @@ def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> T
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ).to_pandas()
+    if '"' in text and text.count("\n") > len(grid) + len(odd_rows):
+        _refuse_swallowed_rows(grid, separator)
     if odd_rows:
         grid = _with_odd_rows(grid, odd_rows, separator)
     table = find_table(grid, reading, expected)
@@ -113,6 +117,19 @@ def _separator(lines: list[str]) -> str:
     sample = "\n".join(middle[: max(2, 20_000 // len(middle[0]))])[:50_000]
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
+
+
+def _refuse_swallowed_rows(grid: pd.DataFrame, separator: str) -> None:
+    """A quoted value may span lines, but not lines that look like rows."""
+    mark, count = re.escape(separator), min(max(1, grid.shape[1] - 1), 500)
+    row = rf"\n(?:[^\n{mark}]*{mark}){{{count}}}"
+    for _, cells in grid.items():
+        if (swallowing := cells.str.contains(row)).any():
+            start = cells[swallowing].iloc[0].partition("\n")[0][:60]
+            raise InputError(
+                f"the quote before {start!r} is not closed on its line, and would swallow the rows "
+                "that follow. Close it or remove it."
+            )
 
 
 def _with_odd_rows(grid: pd.DataFrame, odd_rows: list[Any], separator: str) -> pd.DataFrame:

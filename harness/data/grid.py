@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from harness.data.dates import DATE_LIKE
 from harness.data.numbers import NOT_A_NUMBER, NUMBER_LIKE
 from harness.errors import InputError
 from harness.spec.schema import Reading
@@ -37,29 +38,32 @@ class Table:
 def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) -> Table:
     grid = grid.apply(lambda column: column.str.strip())
     filled = (grid != "").to_numpy(bool)
+    places = np.flatnonzero(filled.any(axis=1))
     grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
     if grid.empty:
         raise InputError("there are no data rows.")
-    top = grid.head(_MARGIN).to_numpy(object)
-    numeric = _numeric_columns(grid)
-    header, first = _header_and_first_row(top, numeric, reading.header, expected)
+    top, numeric = grid.head(_MARGIN).to_numpy(object), _numeric_columns(grid)
+    header, first = _header_and_first_row(top, numeric, reading, expected)
     stop = len(grid)
-    while stop > max(first + 1, len(grid) - _MARGIN) and _is_footer(grid.iloc[stop - 1], numeric):
+    while stop > max(first + 1, len(grid) - _MARGIN) and _is_footer(grid[:stop], numeric):
         stop -= 1
 
-    given = [""] * grid.shape[1] if header is None else top[header]
+    given = [""] * grid.shape[1] if header is None else list(top[header])
     names = [name or f"column_{index + 1}" for index, name in enumerate(given)]
     body = grid.iloc[first:stop].set_axis(names, axis=1)
-    table = Table.of(
-        body.loc[:, [bool(n) or (body.iloc[:, i] != "").any() for i, n in enumerate(given)]]
-    )
+    used = [bool(name) or (body.iloc[:, index] != "").any() for index, name in enumerate(given)]
+    echoes = (body.iloc[:, :5] == given[:5]).all(axis=1)  # as where files were joined
+    table = Table.of(body.loc[~echoes, used])
     if header is None:
         table.notes.append("No header row: the columns are called column_1, column_2 and so on.")
-    if skipped := first - (header is not None):
-        table.notes.append(f"Skipped {skipped} line(s) of titles or extra headers.")
-    if stop < len(grid):
-        text = " ".join(grid.iloc[stop]).strip()
-        table.notes.append(f"Skipped {len(grid) - stop} footer line(s), from {text[:60]!r}.")
+    skipped = {
+        "titles or extra headers": first - (header is not None) + echoes.sum(),
+        "empty fields among the data": (np.diff(places[first:stop]) - 1).sum(),
+        f"footer, from {' '.join(grid.iloc[stop % len(grid)]).strip()[:60]!r}": len(grid) - stop,
+    }
+    table.notes += [
+        f"Skipped {count} line(s) of {what}." for what, count in skipped.items() if count
+    ]
     return table
 
 
@@ -76,12 +80,15 @@ def _numeric_columns(grid: pd.DataFrame) -> np.ndarray:
 
 
 def _header_and_first_row(
-    top: np.ndarray, numeric: np.ndarray, has_header: bool | None, expected: Collection[str]
+    top: np.ndarray, numeric: np.ndarray, reading: Reading, expected: Collection[str]
 ) -> tuple[int | None, int]:
     def names_numbers(row: np.ndarray) -> bool:
-        cells = [cell for cell in row[numeric] if cell]
-        return 2 * sum(map(_is_word, cells)) > len(cells)
+        words = [cell for cell in row[numeric] if _is_word(cell) and label_key(cell) not in missing]
+        return len(words) > 1 and not any(
+            re.fullmatch(f"{NUMBER_LIKE}|{DATE_LIKE}", c) for c in row
+        )
 
+    has_header, missing = reading.header, set(map(label_key, reading.missing))
     counts = (top != "").sum(axis=1)
     start = int(np.argmax(2 * counts > counts.max()))  # titles fill few cells
     wanted = set(map(label_key, expected))
@@ -91,18 +98,21 @@ def _header_and_first_row(
     if not has_header:
         return None, start
     first = (naming[0] if naming else start) + 1
-    while first < len(top) - 1 and numeric.sum() > 1 and names_numbers(top[first]):
+    while first < len(top) - 1 and names_numbers(top[first]):
         first += 1  # a second header, or a row of units
     last_is_names = not naming and len(set(top[first - 1])) == top.shape[1]
     return naming[0] if naming else first - 1 if last_is_names else start, first
 
 
-def _is_footer(row: pd.Series, numeric: np.ndarray) -> bool:
-    cells = row.to_numpy(object)
-    filled = np.flatnonzero(cells != "")
-    lead = cells[filled[0]]
-    is_sum = re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", lead.casefold())
-    if is_sum and (numeric[filled[0]] or numeric[filled[1:]].all()):
-        return True
-    is_remark = _is_word(lead) and (numeric[filled[0]] or " " in lead)
-    return bool(is_remark and len(filled) <= 2 and 2 * len(filled) <= len(cells))
+def _is_footer(rows: pd.DataFrame, numeric: np.ndarray) -> bool:
+    """Is the last of these rows a total or a remark?"""
+    cells = rows.iloc[-1].to_numpy(object)
+    first, *others = np.flatnonzero(cells != "")
+    lead = cells[first]
+    if not _is_word(lead) or (rows.iloc[:-1, first] == lead).any():
+        return False
+    if re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", lead.casefold()):
+        return bool(numeric[first] or numeric[others].all())
+    has_data = not numeric[first] and any(numeric[i] and not _is_word(cells[i]) for i in others)
+    is_short = len(others) <= 1 and 2 * (1 + len(others)) <= len(cells)
+    return bool(is_short and not has_data and (numeric[first] or " " in lead))

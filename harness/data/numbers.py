@@ -10,7 +10,7 @@ NOT_A_NUMBER = frozenset(
     ["na", "n/a", "n.a.", "nan", "nat", "null", "none", "?", "-", "--", "—", "–", ".", "\\n"]
 ) | {"#n/a", "#div/0!", "#value!", "#num!", "<na>"}
 
-_PADDING = "[ \u00a0\u202f'’$€£¥]"
+_PADDING = "[ \u00a0\u202f'’$€£¥₹₩₽₺₪฿]"
 _SIGN = f"(?:[-+−(]|{_PADDING})*"
 NUMBER_LIKE = rf"{_SIGN}(?:[.,]?\d(?:[\d.,]|{_PADDING})*(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)[ %)]*"
 
@@ -29,7 +29,7 @@ def parse_numbers(texts: pd.Series, decimal: str) -> Array:
     plain = bare[valid].str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
     values = np.full(len(texts), np.nan)
     values[valid.to_numpy(bool)] = plain.astype(float)
-    return np.where(texts.str.endswith("%"), values / 100, values)
+    return np.where(texts.str.contains("%"), values / 100, values)
 
 
 def decimal_shown_by(texts: pd.Series) -> str | None:

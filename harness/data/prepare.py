@@ -15,10 +15,12 @@ from harness.data.dataset import Dataset
 from harness.data.dates import as_days, parse_gap
 from harness.data.folds import usable_before
 from harness.data.holdout import append_holdout, cut_off
+from harness.data.numbers import NOT_A_NUMBER
 from harness.data.sources import fetch
 from harness.data.target import read_target
 from harness.errors import InputError
 from harness.spec.schema import ROW_ORDER, DatasetSpec
+from harness.text import label_key
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) 
     keys = ("target", "group", "time", "weight", "truth")
     roles = {key: read(name)[0] for key in keys for name in find(key)}
     scores = {name: read(reader.find(name))[0] for name in score_columns}
-    unused = {*find("drop"), *(values.name for values in (roles | scores).values())}
+    unused = {*find("drop")} - {*find("keep")} | {v.name for v in (roles | scores).values()}
     candidates = {name: read(name) for name in table.frame if name not in unused}
     values = {name: series for name, (series, _) in candidates.items()}
 
@@ -101,6 +103,8 @@ def _labelled_rows(
     """Every row that has a target and some weight."""
     task, y, labels = read_target(roles["target"], spec)
     used = ~np.isnan(y)
+    for label in (label for label in labels if label_key(label) in NOT_A_NUMBER):
+        notes.append(f"Warning: '{label}' counts as a class; `missing: [{label}]` leaves it out.")
     if not used.all():
         notes.append(f"{(~used).sum():,} rows have no target and are left out.")
     for key in ("group", "time", "weight"):
@@ -144,10 +148,17 @@ def _split_off_holdout(
 ) -> tuple[Dataset, Dataset | None]:
     if spec.holdout is None:
         return data, None
-    later = data.rows >= start if start else cut_off(spec.holdout, roles.get("time"))[data.rows]
+    later = (
+        data.rows >= start
+        if start
+        else cut_off(spec.holdout, roles.get("time"), spec.dayfirst)[data.rows]
+    )
     if not later.any():
         raise InputError("no row with a target falls in the holdout.", "holdout")
     held = np.flatnonzero(later)
+    if data.times is not None and (data.times[~later] > data.times[held].min()).any():
+        row = data.rows[held[data.times[held].argmin()]] - start + 1
+        raise InputError(f"its data row {row} is earlier than some training rows.", "holdout")
     train = usable_before(held, data.times, data.units, data.gap)
     if not len(train):
         raise InputError("no row is left to train on before the holdout.", "holdout")

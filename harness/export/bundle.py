@@ -14,14 +14,20 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.custom import local_code
+from harness.models.custom import team_code
 from harness.models.encoding import NumberCode
 from harness.models.predictor import MODEL_FORMAT, Predictor
+from harness.models.registry import MODELS
 from harness.runner.keys import version
 from harness.store.files import as_json
 from harness.tracking.backend import import_mlflow
 
 _TO_LOAD = ("joblib", "pyarrow", "pydantic", "charset-normalizer", "platformdirs", "mlflow")
+_BUNDLE_FILES = {
+    *("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code", "data"),
+    *("model.joblib", "model.json", "model.onnx"),
+    *(adapter.native_file for adapter in MODELS.values()),
+}
 
 
 def export_model(
@@ -43,7 +49,7 @@ def export_model(
 
         libraries = card["versions"] | {name: version(name) for name in _TO_LOAD}
         libraries.pop("optuna")
-        _save_mlflow(predictor, model_file, sample, libraries, bundle)
+        _save_mlflow(predictor, model_file, libraries, bundle)
         loaded = import_mlflow().pyfunc.load_model(str(bundle))
         _require_same(loaded.predict(sample), expected, "MLflow")
         written = [model_file.rename(bundle / "model.joblib").name, "MLmodel", "model.json"]
@@ -63,14 +69,15 @@ def export_model(
 
 
 def check_output(output: Path) -> None:
-    single = output.suffix in (".joblib", ".onnx")
-    ours = (
-        output.is_file()
-        if single
-        else output.is_dir() and ((output / "model.joblib").exists() or not any(output.iterdir()))
-    )
-    if output.exists() and not ours:
-        raise InputError(f"{output} exists and is not an exported model; choose another --output.")
+    """An earlier export may be replaced, but never a file that someone else put there."""
+    if output.suffix in (".joblib", ".onnx"):
+        replaceable = output.is_file()
+    else:
+        names = {path.name for path in output.glob("*")}
+        earlier = {"MLmodel", "model.json"} <= names <= _BUNDLE_FILES
+        replaceable = output.is_dir() and (earlier or not names)
+    if output.exists() and not replaceable:
+        raise InputError(f"{output} holds more than an exported model; choose another --output.")
 
 
 def load_model(path: Path) -> Predictor:
@@ -99,7 +106,6 @@ def _require_close(found: Array, expected: Array, what: str) -> None:
 def _save_mlflow(
     predictor: Predictor,
     model_file: Path,
-    sample: pd.DataFrame,
     libraries: dict[str, str],
     path: Path,
 ) -> None:
@@ -107,18 +113,9 @@ def _save_mlflow(
     from mlflow.types import ColSpec, Schema
     from mlflow.types.schema import AnyType
 
-    def kind(name: str) -> Any:
-        """MLflow refuses integers as doubles and gaps in integers, so only fractions are typed."""
-        return (
-            "double"
-            if sample[name].dtype.kind == "f" and (sample[name] % 1 > 0).any()
-            else AnyType()
-        )
-
+    # Typed inputs would refuse 3 for 3.0, a gap among integers, or `65%`; the model reads them all.
     labels = predictor.interface.labels
-    inputs: list[Any] = [
-        ColSpec(kind(column.name), column.name) for column in predictor.interface.columns
-    ]
+    inputs: list[Any] = [ColSpec(AnyType(), column.name) for column in predictor.interface.columns]
     outputs: list[Any] = [ColSpec("string" if labels else "double", "prediction")]
     outputs += [ColSpec("double", f"probability_{label}") for label in labels]
     with warnings.catch_warnings(action="ignore"):
@@ -136,10 +133,7 @@ def _save_mlflow(
 
 def _team_code(predictor: Predictor) -> list[str]:
     kind = predictor.pipeline.model.setup.kind
-    if ":" not in kind or not (files := local_code(kind)):
-        return []
-    package = getattr(sys.modules[kind.partition(":")[0].partition(".")[0]], "__path__", None)
-    return list(package or map(str, files))
+    return list(map(str, team_code(kind).bundled)) if ":" in kind else []
 
 
 def _save_native(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:

@@ -5,7 +5,7 @@ import inspect
 import modulefinder
 import pkgutil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.arrays import Array
 from harness.errors import InputError, unknown
@@ -68,20 +68,29 @@ class Custom(Estimator):
 
     @classmethod
     def sources(cls, kind: str) -> list[Path]:
-        return super().sources(kind) + local_code(kind)
+        return super().sources(kind) + team_code(kind).files
 
 
-def local_code(kind: str) -> list[Path]:
-    """The estimator's package, or its lone module and the neighbours that it imports."""
-    top = importlib.import_module(kind.partition(":")[0].partition(".")[0])
-    if top.__name__ == "sklearn":
-        return []  # its version is always part of a cell's key
-    if hasattr(top, "__path__"):
-        return sorted(path for folder in top.__path__ for path in Path(folder).rglob("*.py"))
-    finder = modulefinder.ModuleFinder([str(Path(inspect.getfile(top)).parent)])
-    finder.import_hook(top.__name__)
-    files = [getattr(module, "__file__", None) for module in finder.modules.values()]
-    return sorted(Path(file) for file in files if file)
+class TeamCode(NamedTuple):
+    files: list[Path]  # whose content can change a result
+    modules: list[str]  # installed ones that those import
+    bundled: list[Path]  # the packages and modules that an exported model must carry
+
+
+def team_code(kind: str) -> TeamCode:
+    module = kind.partition(":")[0]
+    top = importlib.import_module(module.partition(".")[0])
+    home = Path(next(iter(getattr(top, "__path__", [])), None) or inspect.getfile(top))
+    if home.parent.name in ("site-packages", "dist-packages"):
+        files = sorted(home.rglob("*.py")) if home.is_dir() else [home]
+        return TeamCode([] if top.__name__ == "sklearn" else files, [top.__name__], [])
+    finder = modulefinder.ModuleFinder([str(home.parent)], excludes=["harness"])
+    finder.import_hook(module)
+    found = (getattr(each, "__file__", None) for each in finder.modules.values())
+    files = sorted(Path(file) for file in found if file)
+    imported = {name.partition(".")[0] for name in finder.any_missing()}
+    tops = {home.parent / file.relative_to(home.parent).parts[0] for file in files}
+    return TeamCode(files, sorted(imported), sorted(tops))
 
 
 def _resolve(kind: str) -> Any:

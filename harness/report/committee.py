@@ -65,6 +65,7 @@ def holdout(view: View) -> Iterator[Block]:
         [
             [Name(model), params_text(row["params"]), row["sha256"]]
             for model, row in view.holdout.items()
+            if view.dataset["models"][model]["kind"] != "incumbent"
         ],
     )
 

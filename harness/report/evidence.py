@@ -90,7 +90,9 @@ def across_datasets(ranks: Record) -> Iterator[Block]:
     reachable = ranks["datasets"] >= ranks["datasets_needed"]
     leader = ranks["models"][0]["model"]
     pairs = [
-        p for p in ranks["pairs"] if len(ranks["pairs"]) <= 2 * _MAX_PAIRS or p["model"] == leader
+        p
+        for p in ranks["pairs"]
+        if (reachable and len(ranks["pairs"]) <= _MAX_PAIRS) or p["model"] == leader
     ]
     rows: list[list[Cell]] = []
     for pair in pairs:

@@ -41,7 +41,7 @@ def _panels(
     grid = figure.add_gridspec(rows, columns, wspace=0.12 * columns, hspace=0.55, **margins)
     panels = [figure.add_subplot(grid[index]) for index in range(count)]
     for axis in (axis for panel in panels for axis in (panel.xaxis, panel.yaxis)):
-        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(_tick))
     return figure, panels
 
@@ -54,6 +54,8 @@ def _tick(value: float, _: object) -> str:
 
 
 def _log(panel: Any, side: str, values: Any) -> None:
+    if max(values) < 10 * min(values):
+        return
     getattr(panel, f"set_{side}scale")("log")
     axis = getattr(panel, f"{side}axis")
     narrow = max(values) < 60 * min(values)
@@ -193,9 +195,9 @@ def sweep(view: View, over: str, records: list[Record]) -> str:
                 )
         if not numeric:
             panel.set_xticks(range(len(values)), map(str, values))
-        elif max(values) >= 10 * min(values) > 0:
+        elif min(values) > 0:
             _log(panel, "x", values)
-        if key != "score" and max(heights := [r[key] for r in records]) >= 10 * min(heights) > 0:
+        if key != "score" and min(heights := [r[key] for r in records]) > 0:
             _log(panel, "y", heights)
         panel.set(xlabel=over, title=label)
     return _svg(figure)
@@ -206,7 +208,8 @@ def periods(view: View, records: list[Record]) -> str:
     for model in view.drawn:
         scores = np.array([record["scores"].get(model) for record in records], float)
         panel.plot(scores, "o-", color=view.colours[model])
-    panel.set_xticks(range(len(records)), [record["period"] for record in records], fontsize=7.5)
+    labels = [f"{record['period']}\n{record['rows']:,} rows" for record in records]
+    panel.set_xticks(range(len(records)), labels, fontsize=7.5)
     if held := sum(record["scope"] == "holdout" for record in records):
         panel.axvspan(len(records) - held - 0.5, len(records) - 0.5, color="#0000000f", linewidth=0)
     panel.set_ylabel(view.metric.label)

@@ -16,8 +16,6 @@ from harness.report.blocks import (
 )
 from harness.report.view import Record, View
 
-MAX_FIRST_CLAIMS = 5
-MAX_FIRST_DATASETS = 4
 _SAYS = {
     "better": "{model} beats {against}",
     "worse": "{model} is worse than {against}",
@@ -38,10 +36,12 @@ def verdict_sentence(view: View) -> str:
             f"{view.number(best['mean'])} "
             f"(95% interval {view.interval(best['low'], best['high'])}).{reason}"
         )
+    later = view.holdout.get(gap["model"], {}).get("verdict") or gap["verdict"]
+    but = f" On the holdout, however, the verdict is: {later}." * (later != gap["verdict"])
     own, other = (view.number(view.board[gap[key]]["mean"]) for key in ("model", "against"))
     return (
         f"{_SAYS[gap['verdict']].format(**gap)} on {view.name}: {view.metric.label} {own} against "
-        f"{other}, a gap of {view.gap(gap)}."
+        f"{other}, a gap of {view.gap(gap)}.{but}"
     )
 
 
@@ -77,7 +77,9 @@ def decision(view: View, margin: float | None) -> list[Block]:
 
 def _what_would_change(view: View, gap: Record, margin: float | None) -> list[str]:
     nearest, furthest = sorted((abs(gap["low"]), abs(gap["high"])))
-    if gap["verdict"] == "inconclusive":
+    if gap["repeats_to_settle"]:
+        texts = [f"About {gap['repeats_to_settle']} repeats could settle it, if the gap holds."]
+    elif gap["verdict"] == "inconclusive":
         best_case = max(view.metric.sign * gap[end] for end in ("low", "high"))
         texts = [
             f"More data: these rows leave room for a lead of up to {view.number(best_case)}, "
@@ -154,4 +156,10 @@ def claims_table(claims: list[Record], several_datasets: bool) -> Table:
 
 def claims_tally(claims: list[Record]) -> str:
     verdicts = Counter(claim["verdict"] for claim in claims)
-    return ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    return f"The spec's claims: {counts}."
+
+
+def is_about_verdict(claim: Record, view: View) -> bool:
+    on_metric = claim["metric"] == view.metric.name and "at" not in claim
+    return bool(on_metric and claim.get("beats") == view.baseline)

@@ -1,8 +1,8 @@
 """The data, the protocol, and how to reproduce the run."""
 
+import re
 import shlex
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from harness.report.blocks import Block, Bullets, Heading, Name, Table, Text
 from harness.report.committee import params_text
@@ -44,8 +44,8 @@ def protocol(views: list[View], manifest: Record) -> Iterator[Block]:
         "note",
     )
     yield Heading("Reproduce", 2)
-    spec, name = PurePosixPath(manifest["spec_file"]).name, manifest["spec"]["name"]
-    run = f"harness run {shlex.quote(spec)}\n" if "." in spec else ""
+    spec, name = re.sub(r"^(\.\./)+", "", manifest["spec_file"]), manifest["spec"]["name"]
+    run = f"harness run {shlex.quote(spec)}\n" if spec.endswith((".yaml", ".yml")) else ""
     yield Text(f"{run}harness verify {shlex.quote(f'results/{name}')}", "code")
     versions = ", ".join(
         f"{library} {version}" for library, version in manifest["versions"].items()

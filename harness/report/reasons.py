@@ -35,9 +35,10 @@ def _findings(view: View) -> Iterator[Block]:
             findings.append(
                 f"{model} has an out-of-bag {view.metric.label} of "
                 f"{view.number(details['out_of_bag'])}, "
-                f"against {view.number(view.board[model]['mean'])} held out. Out-of-bag rows "
-                "ignore groups and time, and helped to tune it."
+                f"against {view.number(view.board[model]['mean'])} held out."
             )
+    if (best := view.details["best_possible"]) is not None:
+        findings.append(f"The known truth itself scores {view.metric.label} {view.number(best)}.")
     if findings:
         yield Heading("Findings")
         yield Bullets(findings)
@@ -60,12 +61,10 @@ def _bias_variance(view: View) -> Iterator[Block]:
     yield Heading("Bias and variance")
     for record in records:
         if record["model"] == view.dataset["challenger"] and record.get("bias_gap"):
-            words = {"better": "less", "worse": "more", "inconclusive": "no clearly different"}
+            words = {"better": "lower", "worse": "higher", "inconclusive": "not clearly different"}
             bias, variance = (words[record[key]["verdict"]] for key in ("bias_gap", "variance_gap"))
-            yield Text(
-                f"Against {view.baseline}, {record['model']} has {bias} bias and "
-                f"{variance} variance."
-            )
+            subject = f"Against {view.baseline}, the bias of {record['model']}"
+            yield Text(f"{subject} is {bias}, and its variance is {variance}.")
     known = records[0]["true_bias"] is not None
     yield Table(
         [

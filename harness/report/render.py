@@ -13,6 +13,7 @@ from harness.report.protocol import protocol
 from harness.report.view import Record, View, colours_for, views
 
 _MAX_FAILURES = 20
+_FIRST_SCREEN_ROWS = 6
 
 
 def report_files(summary: Record, manifest: Record) -> dict[str, bytes]:
@@ -22,9 +23,8 @@ def report_files(summary: Record, manifest: Record) -> dict[str, bytes]:
     # The browser draws the text, so a glyph that Matplotlib lacks does not matter.
     with matplotlib.rc_context(figures.STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        page = _first_screen(summary, datasets, spec) | {
-            "body": list(_body(summary, datasets, manifest))
-        }
+        page, later = _first_screen(summary, datasets, spec)
+        page["body"] = [*later, *_body(summary, datasets, manifest)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=jinja2.select_autoescape(),
@@ -40,28 +40,33 @@ def report_files(summary: Record, manifest: Record) -> dict[str, bytes]:
     }
 
 
-def _first_screen(summary: Record, datasets: list[View], spec: Record) -> Record:
+def _first_screen(
+    summary: Record, datasets: list[View], spec: Record
+) -> tuple[Record, list[Block]]:
+    """The decision, and the tables that it has no room for."""
     first, claims, several = datasets[0], summary["claims"], len(datasets) > 1
-    lead = [Text(headline.verdict_sentence(first), "lead")]
-    below: list[Block] = []
-    if len(datasets) > headline.MAX_FIRST_DATASETS:
-        lead = [Text(headline.tally(datasets, summary["ranks"]), "lead"), Text(lead[0].text)]
-    elif several:
-        below.append(headline.overview(datasets))
-    if summary["failures"]:
+    sentences = [headline.verdict_sentence(first)]
+    if len(datasets) > _FIRST_SCREEN_ROWS:
+        sentences.insert(0, headline.tally(datasets, summary["ranks"]))
+    elif claims and not any(headline.is_about_verdict(claim, first) for claim in claims):
+        sentences.insert(0, headline.claims_tally(claims))
+    lead = [Text(sentences[0], "lead"), *map(Text, sentences[1:])]
+    if n_failed := len(summary["failures"]):
         lead.append(
-            Text(
-                f"{len(summary['failures'])} fits failed; their models are not ranked.",
-                label="Incomplete",
-            )
+            Text(f"{n_failed} fits failed; their models are not ranked.", label="Incomplete")
         )
-    n_rows = len(datasets) * bool(below) + len(claims)
-    if claims and n_rows <= headline.MAX_FIRST_CLAIMS + 1:
-        below.append(headline.claims_table(claims, several))
-    elif claims:
-        below.append(
-            Text(f"{headline.claims_tally(claims)}. Each is listed below.", label="Claims")
-        )
+
+    below, later, room = list[Block](), list[Block](), _FIRST_SCREEN_ROWS
+    tables = {"Claims": headline.claims_table(claims, several)} if claims else {}
+    tables |= {"Verdicts by dataset": headline.overview(datasets)} if several else {}
+    for title, table in tables.items():
+        if len(table.rows) <= room:
+            below.append(table)
+            room -= len(table.rows) + 1
+        else:
+            later += [Heading(title, 2), table]
+    if len(claims) > _FIRST_SCREEN_ROWS and sentences[0] != headline.claims_tally(claims):
+        below.append(Text(f"{headline.claims_tally(claims)} Each is listed below."))
     caption = f"Gaps on {first.name}, with 95% intervals adjusted for the number of comparisons."
     if len({gap["family"] for gap in first.gaps.values()}) > 1:
         caption += " Pairs named in a claim are adjusted among the claims only."
@@ -70,28 +75,18 @@ def _first_screen(summary: Record, datasets: list[View], spec: Record) -> Record
         "beside": headline.decision(first, spec["margin"]),
         "picture": [Figure(figures.gaps(first, spec["margin"]), caption)] if first.gaps else [],
         "below": below,
-    }
+    }, later
 
 
 def _body(summary: Record, datasets: list[View], manifest: Record) -> Iterator[Block]:
-    spec, claims, n_datasets = manifest["spec"], summary["claims"], len(datasets)
-    many = n_datasets > headline.MAX_FIRST_DATASETS
-    if (
-        claims
-        and n_datasets * (n_datasets > 1 and not many) + len(claims) > headline.MAX_FIRST_CLAIMS + 1
-    ):
-        yield Heading("Claims", 2)
-        yield headline.claims_table(claims, n_datasets > 1)
-    if many:
-        yield Heading("Verdicts by dataset", 2)
-        yield headline.overview(datasets)
+    spec, many = manifest["spec"], len(datasets) > _FIRST_SCREEN_ROWS
+    ranks = list(evidence.across_datasets(summary["ranks"])) if summary["ranks"] else []
     if failures := summary["failures"]:
         yield Heading("Failed fits", 2)
         yield Bullets(
             [f"{failure['task']}: {failure['error']}" for failure in failures[:_MAX_FAILURES]]
         )
-    if summary["ranks"]:
-        yield from evidence.across_datasets(summary["ranks"])
+    yield from ranks if many else ()
     for view in datasets:
         yield Heading(f"Evidence on {view.name}", 2)
         yield Text(headline.verdict_sentence(view))
@@ -106,6 +101,7 @@ def _body(summary: Record, datasets: list[View], manifest: Record) -> Iterator[B
                 reasons.reasons,
             ):
                 yield from section(view)
+    yield from () if many else ranks
     yield from protocol(datasets, manifest)
 
 

@@ -69,7 +69,7 @@ def _model(comparison: Comparison, entry: Entry, spec: Spec) -> dict[str, Any]:
     return {
         "kind": config.kind,
         "trials": config.trials,
-        "space": describe(config),
+        "space": "a column of existing scores" if config.kind == "incumbent" else describe(config),
         "categories": "its own handling" if raw else POLICY,
         "notes": ["stops early"] * config.early_stopping + constrained + entry.notes,
         "cells": len(comparison.jobs_of(entry)),

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from harness.models.custom import team_code
 from harness.models.registry import adapter_for
 from harness.runner.tasks import Task
 from harness.seeds import digest
@@ -34,8 +35,8 @@ def environment(kind: str) -> Environment:
     adapter = adapter_for(kind)
     shared = [path for pattern in _TRAINING_CODE for path in sorted(_PACKAGE.glob(pattern))]
     libraries = [name for name in adapter.libraries if not name.startswith("sklearn")]
-    if ":" in kind:
-        libraries += _distributions().get(kind.partition(":")[0].partition(".")[0], [])
+    for module in team_code(kind).modules if ":" in kind else ():
+        libraries += _distributions().get(module, [])
     versions = {name: version(name) for name in (*_ALWAYS, *libraries)}
     return Environment(_hash_files(shared + adapter.sources(kind)), versions)
 

@@ -103,6 +103,9 @@ class Plan:
         with document.blame():
             self._check_size(spec.cv.repeats or 1)
         self.comparisons = {d.name: self._compare(index) for index, d in enumerate(spec.datasets)}
+        if spec.margin and len({each.metric.name for each in self.comparisons.values()}) > 1:
+            with document.blame("margin"):
+                raise InputError("one margin cannot serve datasets with different metrics.")
 
     def entries(self) -> Iterator[tuple[Comparison, Entry]]:
         """In the order of the result files, which does not depend on the spec's."""
@@ -169,6 +172,8 @@ class Plan:
         if model.kind not in self.environments:
             self.environments[model.kind] = environment(model.kind)
         data = rows_for(model, prepared, prepared.data)
+        if prepared.holdout:
+            rows_for(model, prepared, prepared.holdout)  # refuse gaps now, not after training
         self.datasets[data.fingerprint] = data
         shared: dict[str, Any] = {
             "data": data.fingerprint,
@@ -207,10 +212,15 @@ class Plan:
             return entry
         for value in sweep.values:
             if sweep.over in _DATA_SWEEPS:
+                _check_spoiling(sweep.over, float(value or 0), config, comparison)
                 entry.sweep[value] = cells(config, False, **{sweep.over: float(value or 0)})
             elif sweep.models or sweep.over in config.adapter.defaults:
                 space = {knob: d for knob, d in model.space.items() if knob != sweep.over}
-                changed = {"params": model.params | {sweep.over: value}, "space": space}
+                params = {knob: v for knob, v in model.params.items() if knob != sweep.over}
+                # An emptied space would bring the default one back.
+                space |= {sweep.over: [value]} if model.space else {}
+                params |= {} if model.space else {sweep.over: value}
+                changed = {"params": params, "space": space}
                 entry.sweep[value] = cells(
                     resolve(model.model_copy(update=changed), spec, prepared)[0], False
                 )
@@ -274,6 +284,14 @@ class Plan:
             raise InputError(f"in the inner folds: {error}") from None
 
 
+def _check_spoiling(over: str, value: float, config: ModelConfig, comparison: Comparison) -> None:
+    fewest = min(comparison.sizes)[0]
+    if over == "train_size" and value > fewest:
+        raise InputError(f"the sweep asks for {value:,.0f} rows, and a fold trains on {fewest:,}.")
+    if over == "label_noise" and config.fixed.get("loss") in ("poisson", "gamma"):
+        raise InputError("label noise can make targets negative, which this loss cannot fit.")
+
+
 def rows_for(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
     """The data as a model sees it. An incumbent sees its own scores, and nothing else."""
     if model.column is None:
@@ -282,5 +300,7 @@ def rows_for(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
     if data.task == "multiclass":
         raise InputError("one column of scores cannot stand for more than two classes.", "column")
     if scores[model.column].dtype.kind != "f" or not np.isfinite(scores).all(axis=None):
-        raise InputError(f"'{model.column}' must hold a finite number in every row.", "column")
+        raise InputError(
+            f"'{model.column}' must hold a finite number in every row, the holdout's too.", "column"
+        )
     return replace(data, features=scores)

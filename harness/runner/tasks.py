@@ -66,12 +66,16 @@ class Tuned(Task, ABC):
         pipeline = training.fit(tuning.params)
         seconds = {"tune": tuned - started, "fit": time.perf_counter() - tuned}
         seconds["library"] = tuning.library_seconds + seconds["fit"]
-        params = pipeline.model.setup.params
+        params, chosen = pipeline.model.setup.params, tuning.params | self.config.fixed
         return (
             training,
             pipeline,
             {
-                "params": {knob: value for knob, value in params.items() if value is not None},
+                "params": {
+                    knob: value
+                    for knob, value in params.items()
+                    if value is not None or knob in chosen
+                },
                 "rounds": params.get("rounds"),
                 "seconds": seconds,
                 **_record(tuning),
@@ -105,7 +109,8 @@ class CellTask(Tuned):
         values["importance"] = permutation_importance(
             pipeline, test, self.importance_rows, self.seed
         )
-        if self.importance_rows:
+        # Out-of-bag rows would have their groups, copies or future in the bag.
+        if self.importance_rows and train.times is None and train.n_units > 0.99 * len(train):
             values["out_of_bag"] = out_of_bag_score(pipeline, training, train, self._metric(data))
         seconds = values["seconds"]
         seconds |= {"predict": predicted - started, "explain": time.perf_counter() - predicted}

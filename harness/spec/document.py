@@ -1,6 +1,7 @@
 """YAML read as people mean it, with the line of every value kept for error messages."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Document:
                 raise InputError(f"cannot read it: {error.strerror}.") from None
             if len(content) > MAX_BYTES:
                 raise InputError(f"a spec may have at most {MAX_BYTES:,} bytes.")
-            document.parse(decode(content))
+            document.parse(unicodedata.normalize("NFC", decode(content)).replace("\xa0", " "))
         return document
 
     def parse(self, text: str) -> None:

@@ -49,5 +49,4 @@ def _from_catalogue(dataset: DatasetSpec, catalogue: dict[str, DatasetSpec]) -> 
     if entry is None:
         raise unknown("dataset (one of your own needs a `path`)", dataset.name, catalogue)
     changes = {key: getattr(dataset, key) for key in dataset.model_fields_set}
-    drop = [name for name in dict.fromkeys(entry.drop + dataset.drop) if name not in dataset.keep]
-    return entry.model_copy(update=changes | {"drop": drop})
+    return entry.model_copy(update=changes | {"drop": entry.drop + dataset.drop})

@@ -49,15 +49,15 @@ def _as_direction(value: object) -> object:
 
 
 def _folder_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.casefold() in _RESERVED:
+    if not re.fullmatch(r"\w[\w .+-]{0,99}", name) or name.casefold() in RESERVED_NAMES:
         raise InputError(
             "the name becomes a folder: use up to 100 letters, digits, spaces and . + - _, "
-            f"and none of {', '.join(_RESERVED)}."
+            f"and none of {', '.join(RESERVED_NAMES)}."
         )
     return name
 
 
-_RESERVED = ("reference", "holdouts", "mlartifacts", "mlflow.db")
+RESERVED_NAMES = ("reference", "holdouts", "mlartifacts", "mlflow.db")
 Text = Annotated[
     str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool), Field(min_length=1)
 ]

@@ -34,8 +34,9 @@ def model_record(run: Run, comparison: Comparison, entry: Entry) -> Record:
             filter(None, (run.outcomes[j.key].error for j in comparison.jobs_of(entry)))
         )
         return record
+    unset = {knob: "default" if knob in entry.config.adapter.defaults else "n/a" for knob in KNOBS}
     typical = typical_params([run.values(job)["params"] for job in entry.cells])
-    record.params |= _shown(dict.fromkeys(KNOBS, "n/a") | typical)
+    record.params |= _shown(unset | typical)
     record.metrics = _means(run, entry.cells, comparison.metric.name)
     holdout, predictions = comparison.prepared.holdout, run.holdout_predictions(comparison, entry)
     if holdout and predictions is not None:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ class Tracker:
 
     def __init__(self, run: Run, out: Path, manifest: dict[str, Any]) -> None:
         self._run, self._out, self._manifest = run, out, manifest
+        self._began = int(1000 * time.time())
         self._current: list[Any] = []
         self._steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._steps.put(self._connect)
@@ -97,7 +99,9 @@ class Tracker:
         client, below = self._client, {}
         if logged is None:
             tags = tags | {"level": record.level}
-            logged = client.create_run(self._experiment, tags=tags, run_name=record.name)
+            # The UI loads the newest 100 runs, so folds and trials must not be newer than models.
+            age = {"model": 0, "trial": 2}.get(record.level, 1)
+            logged = client.create_run(self._experiment, self._began - age, tags, record.name)
         elif record.children:
             below = {
                 r.info.run_name: r

@@ -69,3 +69,12 @@ def test_bias_variance_and_sweeps(folder):
         assert parts["bias"] - parts["true_bias"] == pytest.approx(1, abs=0.4)  # the known noise
     clean = {point["model"]: point["score"] for point in details["sweep"] if point["value"] == 0}
     assert clean == pytest.approx(dict(results.leaderboard[["model", "mean"]].to_numpy()))
+
+
+def test_a_handful_of_rows_supports_no_claim(folder):
+    frame = loans().assign(debt=lambda f: f["debt"].mask(f.index < 6, 9), branch="large")
+    frame.loc[:5, ["status", "branch"]] = "bad", "tiny"
+    claim = {"model": "linear", "reaches": 0.99, "metric": "accuracy", "segment": "branch=tiny"}
+    dataset = {"name": "loans", "frame": frame, "target": "status", "segments": "branch"}
+    results = harness.run(spec_of(datasets=[dataset], models=["linear"], claims=[claim]))
+    assert results.claims["verdict"].tolist() == ["inconclusive"]

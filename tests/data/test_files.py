@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.data.columns import ColumnReader
+from harness.data.columns import Column, ColumnReader
+from harness.data.dates import as_days
 from harness.data.files import read_file
 from harness.data.grid import Table
 from harness.errors import InputError
@@ -100,6 +101,8 @@ def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
         ("a;status\n1,200;x\n3,400;y\n", "`decimal"),
         ("a,status\n01/02/2024,x\n03/04/2024,y\n", "`dayfirst"),
         ("a,status\n", "no data rows"),
+        ('a,status\n1,x\n2,"y\n3,x\n4,y\n', "not closed"),
+        ("a,status\n01/25/45,x\n03/04/55,y\n", "century"),
         ("", "empty"),
     ],
 )
@@ -120,6 +123,8 @@ def test_an_ambiguous_file_is_refused_with_the_cause(tmp_path, content, expected
         "%d %b %Y",
         "%B %d, %Y",
         "%d-%b-%y",
+        "%d.%m.%y",
+        "%m/%d/%y %H:%M",
         "%Y-%m-%dT%H:%M:%SZ",
     ],
 )
@@ -140,3 +145,20 @@ def test_number_spellings(cents, marks):
 def test_labels_merge_and_the_specs_missing_values_apply():
     assert column(["Bad", "bad ", "bad", "GOOD"]).tolist() == ["bad", "bad", "bad", "GOOD"]
     assert column(["-200,0", "1,5"], missing=[-200]).isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("last", ["average,1,2,3\naverage,4,5,6", "x,1,2,3\nNew York,1,,"])
+def test_real_rows_are_not_taken_for_footers_or_headers(tmp_path, last):
+    rows = "x,unknown,unknown,unknown\n" + "x,1,2,3\n" * 5
+    (tmp_path / "a.csv").write_text(f"grade,a,b,status\n{rows}{last}\n")
+    assert len(read(tmp_path / "a.csv", missing=["unknown"])) == 8
+
+
+def test_a_later_file_keeps_the_decimal_mark_of_training():
+    reader = ColumnReader(Table.of(pd.DataFrame({"c": ["8.559"]})), Reading())
+    assert reader.read("c", Column("c", "number", decimal=","))[0].tolist() == [8559]
+
+
+def test_months_and_dates_that_mean_never():
+    assert column(["Dec-11", "Mar-98"]).tolist() == pd.to_datetime(["2011-12", "1998-03"]).tolist()
+    assert as_days(column(["1970-01-02", "9999-12-31"])).tolist() == [1, 2932896]

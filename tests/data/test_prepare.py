@@ -104,3 +104,11 @@ def test_a_holdout_file_never_shares_a_row_with_training(folder):
 def test_dates_become_features():
     features = prepared(loan_book(500, 0), "status").data.features
     assert {"opened.days", "opened.month", "opened.weekday"} <= set(features)
+
+
+def test_an_index_that_restarts_is_set_aside_and_a_sorted_feature_is_not():
+    frame = loans()
+    joined = pd.concat([part.reset_index(drop=True) for _, part in frame.groupby("status")])
+    assert "column_1" not in prepared(joined.reset_index(names="column_1"), "status").data.features
+    salaries = np.sort(np.random.default_rng(0).choice(90_000, 400, replace=False))
+    assert "salary" in prepared(frame.assign(salary=salaries), "status").data.features

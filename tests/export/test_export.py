@@ -115,6 +115,8 @@ def test_export_then_predict(folder):
     assert (lacking.exit_code, "debt, home" in lacking.output) == (2, True)
 
     assert cli("export", "results/study", "--model", "linear", "--output", "results").exit_code == 2
+    Path("model/notes.txt").touch()
+    assert cli("export", "results/study", "--model", "linear", "--output", "model").exit_code == 2
     loans(seed=1).to_csv("loans.csv", index=False)
     assert (
         "has changed" in cli("export", "results/study", "--model", "linear", "--output", "m").output
