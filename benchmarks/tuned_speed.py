@@ -30,6 +30,7 @@ DATASETS = {
     "california_housing": {"target": "median_house_value"},
     "credit_data": {"target": "Status", "positive": "bad"},
     "mlc_churn": {"target": "churn", "positive": "yes"},
+    "concrete": {"target": "compressive_strength"},
 }
 USUAL_SPACE = {
     "learning_rate": {"low": 0.01, "high": 0.3, "log": True},
@@ -77,17 +78,19 @@ def run_harness(name, csv, seed, args, folder):
 
 
 def run_usual(name, csv, predictions, args):
-    path, key = HERE / "yardstick.json", f"{name} {args.tuner} {folds_hash(predictions)}"
+    extra = [] if args.models == ["lightgbm", "xgboost"] else args.models
+    path, key = (
+        HERE / "yardstick.json",
+        f"{name} {args.tuner} {folds_hash(predictions)} {' '.join(extra)}".strip(),
+    )
     stored = json.loads(path.read_text())
     if args.fresh or key not in stored:
         options = [
             part for k, v in DATASETS[name].items() for part in (f"--{k}", *np.atleast_1d(v))
         ]
-        options += ["--tuner", args.tuner, "--folds-from", predictions]
-        runs = [
-            timed(HERE / "usual_script.py", csv, *options)
-            for _ in range(3 if args.tuner == "flaml" else 1)
-        ]
+        options += ["--tuner", args.tuner, "--folds-from", predictions, "--models", *args.models]
+        script = HERE / ("usual_others.py" if extra else "usual_script.py")
+        runs = [timed(script, csv, *options) for _ in range(3 if args.tuner == "flaml" else 1)]
         stored[key] = [
             {"seconds": round(s, 1), "mean": json.loads(o.splitlines()[-1])["mean"]}
             for s, o in runs
@@ -105,7 +108,7 @@ def main():
         "data", type=Path, help="a folder with NAME.csv.gz for the first three datasets"
     )
     parser.add_argument("--tuner", choices=["optuna", "flaml"], default="optuna")
-    parser.add_argument("--datasets", nargs="+", default=list(DATASETS))
+    parser.add_argument("--datasets", nargs="+", default=list(DATASETS)[:5])
     parser.add_argument("--models", nargs="+", default=["lightgbm", "xgboost"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--fresh", action="store_true")

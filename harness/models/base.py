@@ -115,7 +115,7 @@ class Booster(Model, ABC):
     space: ClassVar[Space] = {
         "learning_rate": Range(low=0.01, high=0.3, log=True),
         "rounds": Range(low=100, high=1000),
-        "max_depth": Range(low=2, high=10),
+        "max_depth": Range(low=2, high=8),
         "subsample": Range(low=0.5, high=1.0),
         "colsample": Range(low=0.2, high=1.0),
         "min_samples_leaf": Range(low=2, high=100, log=True),

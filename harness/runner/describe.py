@@ -83,7 +83,7 @@ def _most_fits(task: Task, inner_folds: int) -> int:
     if not trials:
         return 1 + inner_folds * task.config.early_stopping
     kept, finalists = stage_sizes(trials)
-    second = kept * (inner_folds - 1) if kept > finalists else 0
+    second = (kept + 1) * (inner_folds - 1) if kept > finalists else 0
     return (
         1
         + trials

@@ -8,24 +8,30 @@ from typing import Any
 import numpy as np
 
 from harness.data.dataset import Dataset
-from harness.data.folds import Split, make_folds
+from harness.data.folds import make_folds
 from harness.data.prepare import Prepared, prepare
-from harness.errors import InputError, unknown
+from harness.errors import InputError
 from harness.metrics import DEFAULT_METRIC, METRIC_OF_LOSS, Metric, get_metric, standard_metrics
 from harness.models.pipeline import ModelConfig
 from harness.models.predictor import Interface
+from harness.runner.feasibility import (
+    DATA_SWEEPS,
+    check_folds,
+    check_size,
+    check_spoiling,
+    check_sweep,
+    small_classes,
+)
 from harness.runner.keys import Environment, environment, task_key
 from harness.runner.tasks import CellTask, FinalTask, Fold, HalvesTask, Task
 from harness.search.space import checked_space, resolve
 from harness.seeds import seed_for
 from harness.spec.document import Document
-from harness.spec.knobs import KNOBS, Params, checked
+from harness.spec.knobs import Params
 from harness.spec.schema import ModelSpec, Spec
 
-MAX_CELLS = 100_000
 SMALL_DATA_ROWS, SMALL_DATA_REPEATS = 10_000, 3
 _IMPORTANCE_PREDICTIONS = 4000  # a cell's default budget, shared among its features
-_DATA_SWEEPS = ("label_noise", "train_size")
 
 
 @dataclass(frozen=True)
@@ -99,9 +105,9 @@ class Plan:
         with document.blame("search", "space"):
             checked_space(spec.search.space)
         with document.blame("sweep"):
-            self._check_sweep()
+            check_sweep(spec.sweep)
         with document.blame():
-            self._check_size(spec.cv.repeats or 1)
+            check_size(spec)
         self.comparisons = {d.name: self._compare(index) for index, d in enumerate(spec.datasets)}
         if spec.margin and len({each.metric.name for each in self.comparisons.values()}) > 1:
             with document.blame("margin"):
@@ -152,8 +158,9 @@ class Plan:
         with self.document.blame("datasets", index):
             for repeat in range(repeats):
                 splits = make_folds(data, spec.cv.folds, self._fold_seed(dataset.name, repeat))
-                self._check_folds(prepared, splits, metric)
+                check_folds(data, splits, metric, spec.cv.inner_folds)
                 sizes += [(len(train), len(test)) for train, test in splits]
+        prepared.notes.extend(small_classes(data, spec.cv.folds))
         comparison = Comparison(prepared, metric, {}, repeats, sizes)
         for position, model in enumerate(spec.models):
             with self.document.blame("models", position):
@@ -211,8 +218,8 @@ class Plan:
         if sweep is None or model.name not in (sweep.models or [model.name]):
             return entry
         for value in sweep.values:
-            if sweep.over in _DATA_SWEEPS:
-                _check_spoiling(sweep.over, float(value or 0), config, comparison)
+            if sweep.over in DATA_SWEEPS:
+                check_spoiling(sweep.over, float(value or 0), config, min(comparison.sizes)[0])
                 entry.sweep[value] = cells(config, False, **{sweep.over: float(value or 0)})
             elif sweep.models or sweep.over in config.adapter.defaults:
                 space = {knob: d for knob, d in model.space.items() if knob != sweep.over}
@@ -232,64 +239,6 @@ class Plan:
 
     def _fold_seed(self, dataset: str, repeat: int) -> int:
         return seed_for(self.spec.seed, dataset, "outer", repeat)
-
-    def _check_size(self, repeats: int) -> None:
-        spec = self.spec
-        variants = 1 + (len(spec.sweep.values) if spec.sweep else 0)
-        n_cells = len(spec.datasets) * len(spec.models) * spec.cv.folds * repeats * variants
-        if n_cells > MAX_CELLS:
-            raise InputError(f"this spec has {n_cells:,} cells; the limit is {MAX_CELLS:,}.")
-
-    def _check_sweep(self) -> None:
-        sweep = self.spec.sweep
-        if sweep is None or (sweep.models and sweep.over not in (*KNOBS, *_DATA_SWEEPS)):
-            return  # the named models judge a parameter of their own
-        if sweep.over not in (*KNOBS, *_DATA_SWEEPS):
-            raise unknown("sweep", sweep.over, (*KNOBS, *_DATA_SWEEPS), "over")
-        for value in sweep.values:
-            if sweep.over in KNOBS:
-                checked(sweep.over, value)
-            elif not isinstance(value, int | float) or not (
-                0 <= value < 1 if sweep.over == "label_noise" else value > 0
-            ):
-                wanted = "a share below 1" if sweep.over == "label_noise" else "a share or a count"
-                raise InputError(f"{value!r} is not {wanted}.", "values")
-
-    def _check_folds(self, prepared: Prepared, splits: list[Split], metric: Metric) -> None:
-        data = prepared.data
-        for index, label in enumerate(data.labels):
-            count = (data.y == index).sum()
-            note = (
-                f"Warning: the class '{label}' has {count} rows, too few for {len(splits)} folds."
-            )
-            if count < len(splits) and note not in prepared.notes:
-                prepared.notes.append(note)
-        for fold, (_, test) in enumerate(splits):
-            guess = np.ones((len(test), len(data.labels)) if data.labels else len(test))
-            if np.isnan(metric(data.y[test], guess)):
-                cause = "its rows are all of one class" if data.labels else "of its targets"
-                raise InputError(
-                    f"{metric.label} is undefined on test fold {fold}, because {cause}. Use fewer "
-                    f"folds or another metric. "
-                    f"{' '.join(n for n in prepared.notes if 'class' in n)}"
-                )
-        smallest = min((train for train, _ in splits), key=len)
-        try:
-            make_folds(
-                replace(data, features=data.features[[]]).take(smallest),
-                self.spec.cv.inner_folds,
-                0,
-            )
-        except InputError as error:
-            raise InputError(f"in the inner folds: {error}") from None
-
-
-def _check_spoiling(over: str, value: float, config: ModelConfig, comparison: Comparison) -> None:
-    fewest = min(comparison.sizes)[0]
-    if over == "train_size" and value > fewest:
-        raise InputError(f"the sweep asks for {value:,.0f} rows, and a fold trains on {fewest:,}.")
-    if over == "label_noise" and config.fixed.get("loss") in ("poisson", "gamma"):
-        raise InputError("label noise can make targets negative, which this loss cannot fit.")
 
 
 def rows_for(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:

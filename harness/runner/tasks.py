@@ -166,7 +166,7 @@ def _record(tuning: Tuning) -> dict[str, Any]:
             "state": "complete" if trial.complete else "pruned",
             "chosen": trial is tuning.winner,
             "params": trial.params,
-            "screening_score": score(trial.sketch),
+            "screening_score": score(trial.loss),
             "score": score(trial.curve.loss) if trial.curve and trial.complete else None,
             "rounds": trial.curve.rounds[trial.curve.chosen]
             if trial.curve and trial.complete

@@ -1,7 +1,7 @@
 """Successive halving around Optuna: all trials are screened cheaply, and a few are run in full.
 
 1. Optuna proposes each trial, which is sketched on one inner fold.
-2. The best fifth are sketched on the other folds.
+2. The best sixth are sketched on the other folds.
 3. The best two (more in long searches) run as they really are, on all folds. Only these can win.
 """
 
@@ -29,9 +29,13 @@ _SKETCH_TREES = 64
 class Trial:
     number: int
     params: Params
-    sketch: float = math.nan  # the loss on the first fold; lower is better
-    sketches: float = math.nan  # and over all folds
-    curve: Curve | None = None
+    sketch: Curve | None = None  # on the first fold
+    mean_loss: float = math.nan  # of its sketches on all folds
+    curve: Curve | None = None  # of its full run
+
+    @property
+    def loss(self) -> float:
+        return self.sketch.loss if self.sketch else math.nan
 
     @property
     def complete(self) -> bool:
@@ -50,7 +54,7 @@ class Tuning:
 def stage_sizes(n_trials: int) -> tuple[int, int]:
     """How many trials reach the second stage, and how many the last."""
     finalists = min(n_trials, max(2, n_trials // 15))
-    return max(finalists, math.ceil(n_trials / 5)), finalists
+    return max(finalists, math.ceil(n_trials / 6)), finalists
 
 
 def tune(
@@ -64,54 +68,78 @@ def tune(
     if data.labels and any(len(np.unique(data.y[valid])) < 2 for _, valid in splits):
         metric = METRICS["log_loss"]  # ranking metrics need two classes in every fold
     search = _Search([InnerFold(data, split, config, seed) for split in splits], config, metric)
-    trials = search.screen(defaults, seed) if config.trials else [Trial(0, start)]
-    winner = search.finish(search.shortlist(trials))
+    if config.trials:
+        finalists = search.explore(defaults, seed)
+    else:
+        finalists = search.trials = [Trial(0, start)]
+    winner = search.finish(finalists)
     assert winner.curve is not None
     used = {"rounds": winner.curve.rounds[winner.curve.chosen]} if config.early_stopping else {}
-    return Tuning(winner.params | used, trials, winner, metric, search.library_seconds)
+    return Tuning(winner.params | used, search.trials, winner, metric, search.library_seconds)
 
 
 class _Search:
     def __init__(self, folds: list[InnerFold], config: ModelConfig, metric: Metric) -> None:
         self.folds, self.config, self.metric = folds, config, metric
         self.defaults = folds[0].training.defaults
+        self.trials: list[Trial] = []
         self.library_seconds = 0.0
+        self._sizes = stage_sizes(config.trials)
 
-    def screen(self, defaults: Params, seed: int) -> list[Trial]:
+    def explore(self, defaults: Params, seed: int) -> list[Trial]:
+        """Spend the budget, and return the trials that deserve a full run."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        config, n_kept = self.config, stage_sizes(self.config.trials)[0]
+        config = self.config
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
         starts = [inside(defaults | change, config.space) for change in config.adapter.first_trials]
         for index, start in enumerate(starts if config.adapter is not Custom else []):
             if start not in starts[:index]:
                 study.enqueue_trial(start)
-        trials: list[Trial] = []
-        space = distributions(config.space)
-        for number in range(config.trials):
-            asked = study.ask(space)
-            trial = Trial(number, dict(asked.params))
-            twin = next((other for other in trials if other.params == trial.params), None)
-            bar = sorted([t.sketch for t in trials] + [math.inf] * n_kept)[n_kept - 1]
-            trial.sketch = twin.sketch if twin else self._sketch(trial, self.folds[:1], bar)
-            study.tell(asked, trial.sketch)
-            trials.append(trial)
-        return trials
+        for _ in range(config.trials - 1):
+            self._screen(study)
+        finalists = self._shortlist()
+        if finalists and (bolder := self._bolder(finalists[0])):
+            study.enqueue_trial(bolder)
+            return [self._screen(study), *finalists[: max(1, len(finalists) - 1)]]
+        self._screen(study)
+        return self._shortlist()
 
-    def shortlist(self, trials: list[Trial]) -> list[Trial]:
-        n_kept, n_finalists = stage_sizes(len(trials))
-        distinct = {repr(trial.params): trial for trial in reversed(trials)}.values()
-        kept = sorted(distinct, key=lambda trial: (trial.sketch, trial.number))[:n_kept]
+    def _screen(self, study: Any) -> Trial:
+        asked, n_kept = study.ask(distributions(self.config.space)), self._sizes[0]
+        trial = Trial(len(self.trials), dict(asked.params))
+        twin = next((other for other in self.trials if other.params == trial.params), None)
+        bar = sorted([other.loss for other in self.trials] + [math.inf] * n_kept)[n_kept - 1]
+        trial.sketch = twin.sketch if twin else self._sketch(trial, self.folds[:1], bar)
+        study.tell(asked, trial.loss)
+        self.trials.append(trial)
+        return trial
+
+    def _shortlist(self) -> list[Trial]:
+        n_kept, n_finalists = self._sizes
+        distinct = {repr(trial.params): trial for trial in reversed(self.trials)}.values()
+        kept = sorted(distinct, key=lambda trial: (trial.loss, trial.number))[:n_kept]
         if len(kept) > n_finalists:
-            for trial in kept:
-                rest = self._sketch(trial, self.folds[1:])
-                trial.sketches = rest + (trial.sketch - rest) / len(self.folds)
-            kept = sorted(kept, key=lambda trial: trial.sketches)[:n_finalists]
+            for trial in (trial for trial in kept if math.isnan(trial.mean_loss)):
+                rest = self._sketch(trial, self.folds[1:]).loss
+                trial.mean_loss = rest + (trial.loss - rest) / len(self.folds)
+            kept = sorted(kept, key=lambda trial: trial.mean_loss)[:n_finalists]
         # Small forests flatter large leaves, so a forest's defaults always get a full run.
-        if not self.config.adapter.boosted and trials[0] not in kept:
-            kept.append(trials[0])
-        return kept
+        first = [] if self.config.adapter.boosted else self.trials[:1]
+        return kept + [trial for trial in first if trial not in kept]
+
+    def _bolder(self, leader: Trial) -> Params | None:
+        """Long steps flatter low rates, so a leader that kept gaining tries a higher one."""
+        if not self.config.adapter.boosted or leader.sketch is None:
+            return None
+        params = self.defaults | leader.params
+        if leader.sketch.rounds[leader.sketch.chosen] * self._stride() < 0.6 * params["rounds"]:
+            return None
+        rounds = self._extreme("rounds", max)
+        changes = {"learning_rate": 1.75 * params["learning_rate"], "rounds": int(rounds)}
+        bolder = inside(params | changes, self.config.space)
+        return None if any(bolder == trial.params for trial in self.trials) else bolder
 
     def finish(self, finalists: list[Trial]) -> Trial:
         winner, bar = finalists[0], math.inf
@@ -121,8 +149,8 @@ class _Search:
                 winner, bar = trial, trial.curve.loss
         return winner
 
-    def _sketch(self, trial: Trial, folds: list[InnerFold], bar: float = math.inf) -> float:
-        """The loss of a cheap likeness: longer steps and fewer rounds, or a smaller forest."""
+    def _sketch(self, trial: Trial, folds: list[InnerFold], bar: float = math.inf) -> Curve:
+        """The curve of a cheap likeness: longer steps and fewer rounds, or a smaller forest."""
         params = self.defaults | trial.params
         if self.config.adapter.boosted:
             stride = self._stride()
@@ -133,18 +161,17 @@ class _Search:
             params["patience"] = params["patience"] and math.ceil(params["patience"] / stride)
         elif "rounds" in self.config.adapter.defaults:
             params["rounds"] = min(params["rounds"], _SKETCH_TREES)
-        return self._trace(folds, params, final=False, bar=bar).loss
+        return self._trace(folds, params, final=False, bar=bar)
 
     def _stride(self) -> float:
         """One factor for all trials, so that the likenesses keep their order."""
 
-        def extreme(knob: str, end: Any) -> float:
-            values = self.config.space.get(knob, [self.defaults[knob]])
-            return float(end((values.low, values.high) if isinstance(values, Range) else values))
+        lowest, longest = self._extreme("learning_rate", min), self._extreme("rounds", max)
+        return max(1, min(_MAX_STRIDE, 0.2 / lowest, longest / 25))
 
-        return max(
-            1, min(_MAX_STRIDE, 0.2 / extreme("learning_rate", min), extreme("rounds", max) / 25)
-        )
+    def _extreme(self, knob: str, end: Any) -> float:
+        values = self.config.space.get(knob, [self.defaults[knob]])
+        return float(end((values.low, values.high) if isinstance(values, Range) else values))
 
     def _trace(self, folds: list[InnerFold], params: Params, final: bool, bar: float) -> Curve:
         curve = trace(folds, params, self.metric, final, bar)

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from harness.store.files import write_atomically
 
+VIEW = "models"  # the name of the saved view of the runs table
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_MODEL_CATALOG_URI": ""}
 # Left alone, MLflow waits four minutes for a dead server, and may create a run twice by retrying.
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}

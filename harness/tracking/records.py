@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.analysis.diagnostics import typical_params
 from harness.analysis.evidence import COSTS
-from harness.runner.plan import Comparison, Entry, Job
+from harness.runner.plan import Comparison, Entry, Job, Plan
 from harness.spec.knobs import KNOBS
 from harness.store.run import Run
 
@@ -22,6 +22,14 @@ class Record:
     curves: dict[str, dict[int, float | None]] = field(default_factory=dict)
     children: list["Record"] = field(default_factory=list)
     error: str | None = None
+
+
+def table_view(plan: Plan) -> dict[str, Any]:
+    """The columns of the runs table."""
+    metrics = sorted({comparison.metric.name for comparison in plan.comparisons.values()})
+    shown = [*metrics, *(f"{name}_std" for name in metrics), "rounds", "fit_seconds"]
+    columns = [f"metrics.`{name}`" for name in shown] + ["params.`dataset`", "params.`model`"]
+    return {"selectedColumns": columns}
 
 
 def model_record(run: Run, comparison: Comparison, entry: Entry) -> Record:

@@ -14,7 +14,7 @@ from harness.seeds import digest
 from harness.store.files import as_json
 from harness.store.run import Run
 from harness.tracking import backend
-from harness.tracking.records import Record, model_record
+from harness.tracking.records import Record, model_record, table_view
 
 _KEY, _PARENT = "harness.key", "mlflow.parentRunId"
 _REPORT_COPIES = 50  # a copy on each of thousands of runs would take quadratic space
@@ -68,6 +68,8 @@ class Tracker:
             self._experiment = experiment.experiment_id
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(self._experiment)
+        view = as_json(table_view(self._run.plan)).decode()
+        client.set_experiment_tag(self._experiment, f"mlflow.sharedViewState.{backend.VIEW}", view)
         self._earlier = {
             run.data.tags.get(_KEY): run for run in self._search("tags.level = 'model'")
         }

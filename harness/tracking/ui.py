@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import urlencode
 
 from harness.errors import InputError
 from harness.tracking import backend
@@ -25,22 +24,12 @@ def links(out: Path, port: int) -> dict[str, str]:
             "select name, experiment_id from experiments "
             "where lifecycle_stage = 'active' and experiment_id > 0 order by experiment_id"
         ).fetchall()
-        return {
-            name: f"http://127.0.0.1:{port}/#/experiments/{number}/runs?{_view(database, number)}"
-            for name, number in experiments
-        }
-
-
-def _view(database: sqlite3.Connection, experiment: int) -> str:
-    """Without this query, MLflow lands on its page for traces, and its table shows no scores."""
-    spreads = database.execute(
-        "select distinct key from latest_metrics join runs using (run_uuid) "
-        "where experiment_id = ? and key glob '*_std'",
-        (experiment,),
-    )
-    metrics = [name for (key,) in spreads for name in (key.removesuffix("_std"), key)]
-    columns = ",".join(f"metrics.`{name}`" for name in [*metrics, "rounds", "fit_seconds"])
-    return urlencode({"workflowType": "machine_learning", "selectedColumns": columns})
+    # Without this query, MLflow lands on its page for traces, and its table shows no scores.
+    query = f"workflowType=machine_learning&viewStateShareKey={backend.VIEW}"
+    return {
+        name: f"http://127.0.0.1:{port}/#/experiments/{number}/runs?{query}"
+        for name, number in experiments
+    }
 
 
 def serve(out: Path, port: int) -> NoReturn:

@@ -108,3 +108,18 @@ def test_without_trials_it_still_stops_early_unless_told_not_to():
         outcome(params={"patience": patience})["curves"]["rounds"][-1] for patience in (2, 300)
     )
     assert short < 300 < long
+
+
+def test_a_leader_that_is_still_learning_is_followed_by_a_higher_rate():
+    frame = loans(600).assign(status=lambda f: f["debt"] + f["income"].fillna(1))
+    space = {
+        "learning_rate": {"low": 0.001, "high": 0.5, "log": True},
+        "rounds": 30,
+        "max_depth": 2,
+    }
+    (task, *_), data = cells(frame, search={"trials": 3, "space": space})
+    *earlier, last = task.run(data).values["trials"]
+    assert last["params"]["learning_rate"] == 1.75 * max(
+        t["params"]["learning_rate"] for t in earlier
+    )
+    assert last["chosen"]

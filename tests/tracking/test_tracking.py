@@ -56,4 +56,4 @@ def test_the_printed_link_lands_on_the_runs(results):
         page.goto(link)
         page.get_by_text("lightgbm on loans").first.wait_for(timeout=90_000)
         assert page.get_by_text("linear on loans").count()
-        assert page.get_by_text("auc_std").count()
+        page.get_by_text("auc_std").first.wait_for()
