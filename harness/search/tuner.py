@@ -94,19 +94,19 @@ class _Search:
         config = self.config
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
         starts = [inside(defaults | change, config.space) for change in config.adapter.first_trials]
-        for index, start in enumerate(starts if config.adapter is not Custom else []):
-            if start not in starts[:index]:
-                study.enqueue_trial(start)
+        firsts = iter({repr(s): s for s in starts}.values() if config.adapter is not Custom else ())
         for _ in range(config.trials - 1):
-            self._screen(study)
+            self._screen(study, next(firsts, None))
         finalists = self._shortlist()
         if finalists and (bolder := self._bolder(finalists[0])):
-            study.enqueue_trial(bolder)
-            return [self._screen(study), *finalists[: max(1, len(finalists) - 1)]]
-        self._screen(study)
+            return [self._screen(study, bolder), *finalists[: max(1, len(finalists) - 1)]]
+        self._screen(study, next(firsts, None))
         return self._shortlist()
 
-    def _screen(self, study: Any) -> Trial:
+    def _screen(self, study: Any, params: Params | None) -> Trial:
+        """Sketch these parameters, or else those that Optuna proposes."""
+        if params:
+            study.enqueue_trial(params)
         asked, n_kept = study.ask(distributions(self.config.space)), self._sizes[0]
         trial = Trial(len(self.trials), dict(asked.params))
         twin = next((other for other in self.trials if other.params == trial.params), None)
