@@ -1,4 +1,4 @@
-"""The usual script, with the other four models in place of LightGBM and XGBoost. Numbers only."""
+"""The usual script, with the other four models in place of LightGBM and XGBoost."""
 
 import usual_script
 from sklearn import ensemble

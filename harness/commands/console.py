@@ -34,7 +34,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 @contextmanager
 def progress(console: Console, count: int, work: float) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with each finished job's share of the work."""
-    live = console.is_terminal or console.is_jupyter
+    live = console.is_terminal and not console.is_jupyter  # a notebook would need widgets
     started = printed = time.monotonic()
     finished, done = 0, 0.0
     with Progress(

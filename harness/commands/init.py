@@ -15,13 +15,14 @@ from harness.metrics import DEFAULT_METRIC
 from harness.spec.schema import RESERVED_NAMES, DatasetSpec
 from harness.store.files import write_atomically
 
-_FAST = ["random_forest", "scratch_gbm", "hist_gbm", "xgboost", "lightgbm"]
+_QUICK = ["scratch_gbm", "hist_gbm", "xgboost", "lightgbm", "linear"]
+_SMALL_FOREST = "{name: random_forest, params: {rounds: 100, subsample: 0.2, min_samples_leaf: 5}}"
 # Up to this many values (rows x features x trees a round): trials and models.
 _BUDGETS = (
-    (100_000, 20, [*_FAST, "sklearn_gbm", "linear"]),
-    (1_000_000, 12, [*_FAST, "linear"]),
-    (5_000_000, 4, [*_FAST, "linear"]),
-    (float("inf"), 0, _FAST),
+    (100_000, 20, ["random_forest", "sklearn_gbm", *_QUICK]),
+    (1_000_000, 12, ["random_forest", *_QUICK]),
+    (5_000_000, 4, ["random_forest", *_QUICK]),
+    (float("inf"), 0, [_SMALL_FOREST, *_QUICK]),
 )
 
 

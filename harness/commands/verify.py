@@ -12,7 +12,7 @@ from harness.commands.console import make_console
 from harness.commands.training import Trainer
 from harness.runner.plan import Plan
 from harness.store.folder import read_json, read_table
-from harness.store.manifest import current_spec, make_manifest
+from harness.store.manifest import current_spec, make_manifest, original_spec_file
 from harness.store.run import Run
 from harness.store.tables import table_files
 
@@ -31,6 +31,8 @@ def verify(
     else:
         run = Run(Plan(*current_spec(folder)))
         manifest = make_manifest(run.plan, folder)
+        if not original_spec_file(folder).is_file():
+            manifest["spec"] = stored["spec"]  # it was run from the record, so it cannot differ
         for index, (_, entry) in enumerate(run.plan.entries() if quick else ()):
             entry.cells, entry.sweep = [entry.cells[index % len(entry.cells)]], {}
         jobs = [entry.cells[0] for _, entry in run.plan.entries()] if quick else run.plan.jobs()

@@ -73,7 +73,7 @@ def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) 
         if finding.set_aside:
             del values[finding.column], candidates[finding.column]
     if not values:
-        reasons = "".join(f" '{f.column}' {f.text}." for f in findings if f.set_aside)
+        reasons = "".join(f" {f.sentence}" for f in findings if f.set_aside)
         raise InputError(f"no column is left to learn from.{reasons}")
     if len(values) < len(training):  # rows that differed only in an identifier are copies too
         everything = _labelled_rows(spec, roles, values, [])
