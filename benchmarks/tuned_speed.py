@@ -57,7 +57,7 @@ def run_harness(name, csv, seed, args, folder):
         "seed": seed,
         "datasets": [{"name": name, "path": str(csv), **DATASETS[name]}],
         "cv": {"folds": 3, "inner_folds": 3},
-        "search": {"trials": 30, "space": USUAL_SPACE if args.tuner == "optuna" else {}},
+        "search": {"trials": args.trials, "space": USUAL_SPACE if args.tuner == "optuna" else {}},
         "models": args.models,
     }
     (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
@@ -79,16 +79,16 @@ def run_harness(name, csv, seed, args, folder):
 
 def run_usual(name, csv, predictions, args):
     extra = [] if args.models == ["lightgbm", "xgboost"] else args.models
-    path, key = (
-        HERE / "yardstick.json",
-        f"{name} {args.tuner} {folds_hash(predictions)} {' '.join(extra)}".strip(),
-    )
+    budget = [] if args.trials == 30 else [f"{args.trials} trials"]
+    key = " ".join([name, args.tuner, folds_hash(predictions), *extra, *budget])
+    path = HERE / "yardstick.json"
     stored = json.loads(path.read_text())
     if args.fresh or key not in stored:
         options = [
             part for k, v in DATASETS[name].items() for part in (f"--{k}", *np.atleast_1d(v))
         ]
         options += ["--tuner", args.tuner, "--folds-from", predictions, "--models", *args.models]
+        options += ["--trials", args.trials]
         script = HERE / ("usual_others.py" if extra else "usual_script.py")
         runs = [timed(script, csv, *options) for _ in range(3 if args.tuner == "flaml" else 1)]
         stored[key] = [
@@ -111,6 +111,7 @@ def main():
     parser.add_argument("--datasets", nargs="+", default=list(DATASETS)[:5])
     parser.add_argument("--models", nargs="+", default=["lightgbm", "xgboost"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--fresh", action="store_true")
     parser.add_argument("--extra", nargs=argparse.REMAINDER, default=[], help="for `harness run`")
     args = parser.parse_args()

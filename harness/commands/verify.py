@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.console import Console
 
 from harness.commands.console import make_console
 from harness.commands.training import Trainer
@@ -29,25 +30,16 @@ def verify(
         manifest = read_json(other / "manifest.json")
         files = {name: (other / name).read_bytes() for name in _COMPARED if (other / name).exists()}
     else:
-        run = Run(Plan(*current_spec(folder)))
-        manifest = make_manifest(run.plan, folder)
+        manifest, files = _retrain(folder, quick, console, workers)
         if not original_spec_file(folder).is_file():
             manifest["spec"] = stored["spec"]  # it was run from the record, so it cannot differ
-        for index, (_, entry) in enumerate(run.plan.entries() if quick else ()):
-            entry.cells, entry.sweep = [entry.cells[index % len(entry.cells)]], {}
-        jobs = [entry.cells[0] for _, entry in run.plan.entries()] if quick else run.plan.jobs()
-        with closing(Trainer(run, None, console, workers)) as trainer:
-            trainer.complete(jobs)
-        files = table_files(run)
 
-    tables = {name: _read(name, files[name]) for name in _COMPARED if name in files}
-    gaps = {
-        name: _largest_gap(_read(name, (folder / name).read_bytes()), table, quick)
-        for name, table in tables.items()
-        if (folder / name).exists()
-    }
-    for name in () if quick else set(_COMPARED) - set(files):
-        if (folder / name).exists() and not against:
+    tables, gaps = {name: _read(name, files[name]) for name in _COMPARED if name in files}, {}
+    for name in (name for name in _COMPARED if (folder / name).exists()):
+        if name in tables:
+            before = _read(name, (folder / name).read_bytes())
+            gaps[name] = _largest_gap(before, tables[name], quick)
+        elif not (quick or against):
             gaps[name] = (np.inf, "nothing was produced this time")
     name, (gap, where) = max(
         gaps.items(), key=lambda item: item[1][0], default=("folds.csv", (np.inf, "it is missing"))
@@ -67,6 +59,18 @@ def verify(
     for change in changes or (["none of data, spec, code and versions"] if gap else []):
         console.print(f"  Changed: {change}.")
     return gap <= tolerance
+
+
+def _retrain(
+    folder: Path, quick: bool, console: Console, workers: int | None
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    run = Run(Plan(*current_spec(folder)))
+    for index, (_, entry) in enumerate(run.plan.entries() if quick else ()):
+        entry.cells, entry.sweep = [entry.cells[index % len(entry.cells)]], {}
+    jobs = [entry.cells[0] for _, entry in run.plan.entries()] if quick else run.plan.jobs()
+    with closing(Trainer(run, None, console, workers)) as trainer:
+        trainer.complete(jobs)
+    return make_manifest(run.plan, folder), table_files(run)
 
 
 def _read(name: str, content: bytes) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from pandas.api import types
 from harness.arrays import Array
 from harness.data.dates import DATE_LIKE, date_features, parse_dates
 from harness.data.grid import Table
-from harness.data.numbers import NOT_A_NUMBER, NUMBER_LIKE, decimal_shown_by, parse_numbers
+from harness.data.numbers import NOT_A_NUMBER, decimal_shown_by, parse_numbers
 from harness.errors import InputError, unknown
 from harness.spec.schema import Reading
 from harness.text import label_key
@@ -160,14 +160,10 @@ def _kind_shown_by(texts: pd.Series, counts: Array, has_words_for_missing: bool)
         return "category" if has_words_for_missing else "number"
     if 2 * counts[texts.str.fullmatch(DATE_LIKE)].sum() > counts.sum():
         return "date"
-    like = texts.str.fullmatch(NUMBER_LIKE).to_numpy(bool)
-    parsed = ~np.isnan(parse_numbers(texts, ".")) | ~np.isnan(parse_numbers(texts, ","))
-    numbers = like & parsed
-    return (
-        "number"
-        if 2 * counts[numbers].sum() > counts.sum() or 2 * numbers.sum() > len(texts) + 8
-        else "category"
-    )
+    numbers = ~np.isnan(parse_numbers(texts, ".")) | ~np.isnan(parse_numbers(texts, ","))
+    most_rows = 2 * counts[numbers].sum() > counts.sum()
+    most_values = 2 * numbers.sum() > len(texts) + 8  # as where most rows say `unknown`
+    return "number" if most_rows or most_values else "category"
 
 
 def to_features(columns: dict[str, pd.Series]) -> pd.DataFrame:

@@ -101,10 +101,10 @@ def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> T
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ).to_pandas()
-    if '"' in text and text.count("\n") > len(grid) + len(odd_rows):
-        _refuse_swallowed_rows(grid, separator)
     if odd_rows:
         grid = _with_odd_rows(grid, odd_rows, separator)
+    if '"' in text and text.count("\n") > len(grid):
+        _refuse_swallowed_rows(grid, separator)
     table = find_table(grid, reading, expected)
     table.separator = separator
     return table
@@ -127,7 +127,7 @@ def _refuse_swallowed_rows(grid: pd.DataFrame, separator: str) -> None:
         if (swallowing := cells.str.contains(row)).any():
             start = cells[swallowing].iloc[0].partition("\n")[0][:60]
             raise InputError(
-                f"the quote before {start!r} is not closed on its line, and would swallow the rows "
+                f"a quote at {start!r} is not closed on its line, and would swallow the rows "
                 "that follow. Close it or remove it."
             )
 

@@ -222,15 +222,8 @@ class Plan:
                 check_spoiling(sweep.over, float(value or 0), config, min(comparison.sizes)[0])
                 entry.sweep[value] = cells(config, False, **{sweep.over: float(value or 0)})
             elif sweep.models or sweep.over in config.adapter.defaults:
-                space = {knob: d for knob, d in model.space.items() if knob != sweep.over}
-                params = {knob: v for knob, v in model.params.items() if knob != sweep.over}
-                # An emptied space would bring the default one back.
-                space |= {sweep.over: [value]} if model.space else {}
-                params |= {} if model.space else {sweep.over: value}
-                changed = {"params": params, "space": space}
-                entry.sweep[value] = cells(
-                    resolve(model.model_copy(update=changed), spec, prepared)[0], False
-                )
+                swept, _ = resolve(_holding(model, sweep.over, value), spec, prepared)
+                entry.sweep[value] = cells(swept, False)
         return entry
 
     def _job(self, dataset: str, model: str, task: Task, repeat: int = 0, fold: int = 0) -> Job:
@@ -239,6 +232,15 @@ class Plan:
 
     def _fold_seed(self, dataset: str, repeat: int) -> int:
         return seed_for(self.spec.seed, dataset, "outer", repeat)
+
+
+def _holding(model: ModelSpec, knob: str, value: Any) -> ModelSpec:
+    """The model with one knob fixed."""
+    if not model.space:
+        return model.model_copy(update={"params": model.params | {knob: value}})
+    # Taking the knob out of its own space could empty it, which would bring the default one back.
+    params = {name: given for name, given in model.params.items() if name != knob}
+    return model.model_copy(update={"params": params, "space": model.space | {knob: [value]}})
 
 
 def rows_for(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:

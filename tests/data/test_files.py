@@ -102,6 +102,7 @@ def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
         ("a,status\n01/02/2024,x\n03/04/2024,y\n", "`dayfirst"),
         ("a,status\n", "no data rows"),
         ('a,status\n1,x\n2,"y\n3,x\n4,y\n', "not closed"),
+        (CLEAN + '"8,1,Bern,bad\n9,1,Bern,bad\n', "not closed"),
         ("a,status\n01/25/45,x\n03/04/55,y\n", "century"),
         ("", "empty"),
     ],
