@@ -12,7 +12,7 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 
 ALPHA = 0.05
-_MOST_REPEATS = 50
+_USEFUL_REPEATS = 4  # more only reshuffle the same rows, and crediting them raises false alarms
 _NEIGHBOURING_PERIODS = 0.2
 
 
@@ -51,6 +51,7 @@ class Scores:
     draws: Array
     shared: float = 0.0  # the share of their variance that more folds cannot average away
     n_units: int = 2**31  # independent rows or groups behind the draws
+    most_draws: float = math.inf  # how many of them can count
     observed: float | None = None  # on the holdout itself; None for folds
 
     def __sub__(self, other: Self) -> Self:
@@ -66,7 +67,7 @@ class Scores:
         draws = self.draws[np.isfinite(self.draws)]
         if len(draws) < 2:
             return None
-        variance, n_draws = float(draws.var(ddof=1)), len(draws) * more
+        variance, n_draws = float(draws.var(ddof=1)), min(len(draws) * more, self.most_draws)
         df = max(1, min(n_draws, self.n_units) - 1)
         if self.observed is not None:
             return Estimate(self.observed, math.sqrt(variance), df, family)
@@ -77,7 +78,7 @@ class Scores:
         self, repeats: int, family: int, judge: Callable[[Estimate], str]
     ) -> int | None:
         """The fewest repeats that would give a verdict, if mean and spread stayed the same."""
-        for wanted in range(repeats + 1, _MOST_REPEATS + 1):
+        for wanted in range(repeats + 1, _USEFUL_REPEATS + 1):
             estimate = self.estimate(family, more=wanted / repeats)
             if estimate and judge(estimate) != "inconclusive":
                 return wanted
@@ -92,7 +93,9 @@ def fold_scores(draws: Array, sizes: list[tuple[int, int]], data: Dataset) -> Sc
     n_train, n_test = np.sum(sizes, axis=0)
     few_groups = 1 / data.n_units - 1 / len(data)
     drift = 0.0 if data.times is None else _NEIGHBOURING_PERIODS
-    return Scores(np.asarray(draws, float), n_test / n_train + few_groups + drift, data.n_units)
+    most_draws = _USEFUL_REPEATS * len(sizes) * len(data) / n_test
+    shared = n_test / n_train + few_groups + drift
+    return Scores(np.asarray(draws, float), shared, data.n_units, most_draws)
 
 
 def verdict(difference: Estimate, sign: int, margin: float | None) -> str:

@@ -17,7 +17,7 @@ DATA = prepared(loans(), "status").data
 
 def test_the_corrected_t():
     gaps = np.array([0.01, 0.03, 0.02, 0.0, 0.025])
-    estimate = fold_scores(gaps, [(800, 200)] * 5, DATA).estimate()
+    estimate = fold_scores(gaps, [(320, 80)] * 5, DATA).estimate()
     t = gaps.mean() / np.sqrt((1 / 5 + 1 / 4) * gaps.var(ddof=1))
     assert estimate.p() == pytest.approx(2 * stats.t.sf(t, 4))
 
@@ -83,3 +83,11 @@ def test_psi():
     values = pd.Series(np.random.default_rng(0).normal(size=5000))
     assert psi(values, values) == 0
     assert psi(values, values + 1) > 0.25
+
+
+def test_repeats_beyond_four_do_not_narrow_an_interval():
+    def per_unit_spread(repeats):
+        gaps = np.random.default_rng(0).normal(size=5 * repeats)
+        return fold_scores(gaps / gaps.std(ddof=1), [(320, 80)] * len(gaps), DATA).estimate().margin
+
+    assert per_unit_spread(3) > per_unit_spread(4) == pytest.approx(per_unit_spread(20))
