@@ -12,7 +12,7 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 
 ALPHA = 0.05
-_USEFUL_REPEATS = 4  # more only reshuffle the same rows, and crediting them raises false alarms
+_USEFUL_REPEATS = 3.5  # more only reshuffle the same rows, and crediting them raises false alarms
 _NEIGHBOURING_PERIODS = 0.2
 
 
@@ -78,7 +78,7 @@ class Scores:
         self, repeats: int, family: int, judge: Callable[[Estimate], str]
     ) -> int | None:
         """The fewest repeats that would give a verdict, if mean and spread stayed the same."""
-        for wanted in range(repeats + 1, _USEFUL_REPEATS + 1):
+        for wanted in range(repeats + 1, math.ceil(_USEFUL_REPEATS) + 1):
             estimate = self.estimate(family, more=wanted / repeats)
             if estimate and judge(estimate) != "inconclusive":
                 return wanted
