@@ -1,5 +1,7 @@
 """The `harness` command: arguments and exit statuses. Each command imports only what it needs."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -35,6 +37,13 @@ class Format(StrEnum):
     mlflow = "mlflow"
     native = "native"
     onnx = "onnx"
+
+
+@app.callback()
+def _collect_rarely() -> None:
+    # Collecting garbage would add half to the time of imports, and half a second to the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

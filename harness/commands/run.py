@@ -90,7 +90,7 @@ def _run_plan(trainer: Trainer, claims: list[Case], folder: Path) -> None:
         for remark in comparison.prepared.remarks:
             console.print(f"{name}: {remark}")
     manifest, started = make_manifest(plan, folder), time.perf_counter()
-    tracker = Tracker(run, folder.parent, manifest)
+    tracker = Tracker(run, folder.parent, manifest, trainer.spare_core)
     try:
         with closing(trainer):
             _train(trainer, tracker)
@@ -103,9 +103,11 @@ def _run_plan(trainer: Trainer, claims: list[Case], folder: Path) -> None:
         tracker.abandon()
     if problem:
         console.print(f"MLflow's log is incomplete, and the next run will complete it: {problem}")
+    began = trainer.began or started
     console.print(
-        f"Trained {trainer.trained:,} new cells in {trained - started:.1f} s; report "
-        f"{reported - trained:.1f} s; waited for MLflow {time.perf_counter() - reported:.1f} s."
+        f"Trained {trainer.trained:,} new cells in {trained - began:.1f} s; workers' start-up "
+        f"{began - started:.1f} s; report {reported - trained:.1f} s; waited for MLflow "
+        f"{time.perf_counter() - reported:.1f} s."
     )
     console.print(f"Report: {folder / 'report.html'}\n")
 

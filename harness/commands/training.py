@@ -1,16 +1,20 @@
 """Get jobs done: from the store where it has them, else on an executor."""
 
 import importlib.util
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import joblib
 from rich.console import Console
 
 from harness.commands.console import progress
 from harness.errors import missing_extra
 from harness.runner.local import Executor, LocalExecutor, default_workers
 from harness.runner.plan import Job
+from harness.runner.tasks import Outcome
 from harness.store.cells import CellStore
 from harness.store.run import Run
 
@@ -22,7 +26,9 @@ class Trainer:
     console: Console
     workers: int | None = None
     scheduler: str | None = None
-    trained: int = 0
+    trained: int = field(default=0, init=False)
+    began: float | None = field(default=None, init=False)  # the first cell, by `perf_counter`
+    spare_core: threading.Event = field(default_factory=threading.Event, init=False)
     _executor: Executor | None = field(default=None, init=False)
 
     def complete(self, jobs: list[Job], on_done: Callable[[Job], None] = lambda job: None) -> None:
@@ -38,8 +44,10 @@ class Trainer:
             return
         todo = sorted((twins[0] for twins in waiting.values()), key=self._work, reverse=True)
         executor = self._executor = self._executor or self._start(todo)
+        self._note_load(len(todo))
         with progress(self.console, len(todo), sum(map(self._work, todo))) as advance:
-            for job, outcome in executor.run(todo):
+            for done, (job, outcome) in enumerate(executor.run(todo), 1):
+                self._note_start(outcome)
                 if outcome.error:
                     self.console.print(f"Failed: {job}: {outcome.error}")
                 elif self.store:
@@ -49,10 +57,21 @@ class Trainer:
                 advance(self._work(job))
                 for twin in waiting[job.key]:
                     on_done(twin)
+                self._note_load(len(todo) - done)
 
     def close(self) -> None:
         if self._executor:
             self._executor.close()
+        self.spare_core.set()
+
+    def _note_start(self, outcome: Outcome) -> None:
+        """Whatever came before a cell's own seconds was the workers' start-up."""
+        began = time.perf_counter() - outcome.seconds
+        self.began = min(began, self.began or began)
+
+    def _note_load(self, jobs_left: int) -> None:
+        if self.scheduler or min(jobs_left, self.workers or 0) < joblib.cpu_count():
+            self.spare_core.set()
 
     def _work(self, job: Job) -> float:
         """A guess at a job's time: long ones start first, and the time left is estimated by it."""
@@ -63,8 +82,8 @@ class Trainer:
     def _start(self, jobs: list[Job]) -> Executor:
         plan = self.run.plan
         if self.scheduler is None:
-            workers = self.workers or default_workers(jobs, plan.datasets)
-            return LocalExecutor(plan.datasets, workers, plan.spec.cell_timeout)
+            self.workers = self.workers or default_workers(jobs, plan.datasets)
+            return LocalExecutor(plan.datasets, self.workers, plan.spec.cell_timeout)
         if importlib.util.find_spec("distributed") is None:
             raise missing_extra("--scheduler", "dask")
         from harness.runner.cluster import DaskExecutor

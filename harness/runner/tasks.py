@@ -24,6 +24,7 @@ class Outcome:
     values: dict[str, Any] = field(default_factory=dict)  # as JSON can hold them
     arrays: dict[str, Array] = field(default_factory=dict)
     error: str | None = None
+    seconds: float = 0.0  # that a worker spent on it in this run; not stored
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,23 @@
 
 import contextlib
 import functools
+import gc
+import importlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.data.dataset import Dataset
+    from harness.models.base import Model
     from harness.runner.tasks import Outcome, Task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -103,6 +108,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
 
 def serve() -> None:
     """The child's side."""
+    gc.set_threshold(100_000)  # collecting would double the time of imports
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
     inbox: SimpleQueue[Any] = SimpleQueue()
@@ -119,18 +125,26 @@ def serve() -> None:
     from harness.runner.tasks import Outcome
 
     threading.Thread(target=listen, daemon=True).start()
-    warm_up = functools.cache(lambda adapter: adapter.warm_up())
     data = None
     while True:
         task, new_data = inbox.get()
         data = data if new_data is None else new_data
         with contextlib.suppress(Exception):  # the task itself will meet and report the fault
-            warm_up(task.config.adapter)
+            _warm_up(task.config.adapter, task.config.trials > 0)
         _send("started", replies)
-        threads = task.config.threads
+        threads, started = task.config.threads, time.perf_counter()
         try:
             with threadpool_limits(threads, "openmp") if threads > 1 else contextlib.nullcontext():
                 outcome = task.run(data)
         except Exception as error:
             outcome = Outcome(error="".join(traceback.format_exception_only(error)).strip()[:2000])
-        _send(outcome, replies)
+        _send(replace(outcome, seconds=time.perf_counter() - started), replies)
+        gc.collect()
+
+
+@functools.cache
+def _warm_up(adapter: "type[Model]", tuned: bool) -> None:
+    adapter.warm_up()
+    if tuned:
+        importlib.import_module("optuna")
+    gc.freeze()  # later collections skip what is here to stay

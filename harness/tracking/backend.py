@@ -46,9 +46,13 @@ def artifact_root(out: Path) -> str:
     return (out.resolve() / "mlartifacts").as_uri()
 
 
+def store_path(out: Path) -> Path:
+    return out.resolve() / "mlflow.db"
+
+
 def embedded_uri(out: Path) -> str:
     """Create the store if need be, and point its artifacts at where the folder now is."""
-    path = out.resolve() / "mlflow.db"
+    path = store_path(out)
     with FileLock(out / ".mlflow.lock"):
         if not path.exists():
             _create(path)

@@ -1,6 +1,8 @@
 """What MLflow shows: a run for each dataset and model, with folds and their trials below."""
 
+import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,8 @@ from harness.runner.plan import Comparison, Entry, Job, Plan
 from harness.spec.knobs import KNOBS
 from harness.store.run import Run
 
+PARENT = "mlflow.parentRunId"
+
 
 @dataclass
 class Record:
@@ -22,6 +26,26 @@ class Record:
     curves: dict[str, dict[int, float | None]] = field(default_factory=dict)
     children: list["Record"] = field(default_factory=list)
     error: str | None = None
+
+    @property
+    def status(self) -> str:
+        return "FAILED" if self.error else "FINISHED"
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {"level": self.level} | ({"error": self.error} if self.error else {})
+
+    def start_time(self, began: int) -> int:
+        """The UI loads the newest 100 runs, so folds and trials must not be newer than models."""
+        return began - {"model": 0, "trial": 2}.get(self.level, 1)
+
+    def points(self) -> Iterator[tuple[str, int, float]]:
+        """Each metric's name, step and value, in order of step."""
+        series = {name: {0: value} for name, value in self.metrics.items()} | self.curves
+        for name, values in series.items():
+            for step, value in values.items():
+                if value is not None and math.isfinite(value):
+                    yield name, step, float(value)
 
 
 def table_view(plan: Plan) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Bring MLflow in line with a run, in the background, without ever logging anything twice."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,23 +13,27 @@ from harness.seeds import digest
 from harness.store.files import as_json
 from harness.store.run import Run
 from harness.tracking import backend
-from harness.tracking.records import Record, model_record, table_view
+from harness.tracking.bulk import insert_children
+from harness.tracking.records import PARENT, Record, model_record, table_view
 
-_KEY, _PARENT = "harness.key", "mlflow.parentRunId"
+_KEY = "harness.key"
 _REPORT_COPIES = 50  # a copy on each of thousands of runs would take quadratic space
+_LONGEST_HOLD = 30  # seconds; a run this long can afford to share a core with MLflow
 
 
 class Tracker:
     """A run is FINISHED only after all below it, so any other is simply logged again."""
 
-    def __init__(self, run: Run, out: Path, manifest: dict[str, Any]) -> None:
+    def __init__(
+        self, run: Run, out: Path, manifest: dict[str, Any], spare_core: threading.Event
+    ) -> None:
         self._run, self._out, self._manifest = run, out, manifest
         self._began = int(1000 * time.time())
         self._current: list[Any] = []
         self._steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._steps.put(self._connect)
         self._problem: str | None = None
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, args=[spare_core], daemon=True)
         self._thread.start()
 
     def log(self, comparison: Comparison, entry: Entry) -> None:
@@ -47,7 +50,8 @@ class Tracker:
         self._problem = self._problem or "the run was interrupted"
         self._steps.put(None)
 
-    def _work(self) -> None:
+    def _work(self, spare_core: threading.Event) -> None:
+        spare_core.wait(_LONGEST_HOLD)
         for step in iter(self._steps.get, None):
             try:
                 if self._problem is None:
@@ -100,33 +104,26 @@ class Tracker:
 
         client, below = self._client, {}
         if logged is None:
-            tags = tags | {"level": record.level}
-            # The UI loads the newest 100 runs, so folds and trials must not be newer than models.
-            age = {"model": 0, "trial": 2}.get(record.level, 1)
-            logged = client.create_run(self._experiment, self._began - age, tags, record.name)
+            start = record.start_time(self._began)
+            logged = client.create_run(self._experiment, start, tags | record.tags, record.name)
         elif record.children:
-            below = {
-                r.info.run_name: r
-                for r in self._search(f"tags.`{_PARENT}` = '{logged.info.run_id}'")
-            }
+            children = self._search(f"tags.`{PARENT}` = '{logged.info.run_id}'")
+            below = {child.info.run_name: child for child in children}
         run_id, moment = logged.info.run_id, logged.info.start_time  # one timestamp: no repeats
-        series = {name: {0: value} for name, value in record.metrics.items()} | record.curves
-        metrics = [
-            Metric(name, value, moment, step)
-            for name, points in series.items()
-            for step, value in points.items()
-            if value is not None and math.isfinite(value)
-        ]
+        metrics = [Metric(name, value, moment, step) for name, step, value in record.points()]
         client.log_batch(run_id, metrics, [Param(k, str(v)) for k, v in record.params.items()])
-        for child in record.children:
-            known = below.get(child.name)
-            if known is None or known.info.status != "FINISHED":
-                self._write(child, known, {_PARENT: run_id})
+        if below or backend.server_uri():
+            for child in record.children:
+                known = below.get(child.name)
+                if known is None or known.info.status != "FINISHED":
+                    self._write(child, known, {PARENT: run_id})
+        else:
+            insert_children(backend.store_path(self._out), run_id, record, self._began)
         if record.error:
             client.set_tag(run_id, "error", record.error)
         elif "error" in logged.data.tags:
             client.delete_tag(run_id, "error")
-        client.set_terminated(run_id, "FAILED" if record.error else "FINISHED")
+        client.set_terminated(run_id, record.status)
         return logged
 
     def _conclude(self, folder: Path) -> None:
@@ -159,7 +156,7 @@ class Tracker:
         """Keep an earlier revision's run, marked as such, and end whatever it left running."""
         pending = [logged] if logged.info.status == "RUNNING" else []
         for run in pending:
-            below = f"tags.`{_PARENT}` = '{run.info.run_id}' and attributes.status = 'RUNNING'"
+            below = f"tags.`{PARENT}` = '{run.info.run_id}' and attributes.status = 'RUNNING'"
             pending += self._search(below)
         for run in reversed(pending):
             self._client.set_terminated(run.info.run_id, "KILLED")

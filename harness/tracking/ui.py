@@ -14,12 +14,12 @@ from harness.tracking import backend
 
 def links(out: Path, port: int) -> dict[str, str]:
     """A link to the runs of each experiment."""
-    if not (out / "mlflow.db").exists():
+    if not backend.store_path(out).exists():
         raise InputError(f"there is no MLflow store in {out}; run a spec first, or pass --out.")
     with socket.socket() as probe:
         if probe.connect_ex(("127.0.0.1", port)) == 0:
             raise InputError(f"port {port} is in use; choose another with --port.")
-    with closing(sqlite3.connect(out / "mlflow.db")) as database:
+    with closing(sqlite3.connect(backend.store_path(out))) as database:
         experiments = database.execute(
             "select name, experiment_id from experiments "
             "where lifecycle_stage = 'active' and experiment_id > 0 order by experiment_id"

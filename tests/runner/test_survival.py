@@ -84,8 +84,8 @@ def test_sigkill_at_twenty_random_moments(undisturbed):
     rng = random.Random(0)
     stages = [
         STUDY / ".lock",
-        Path("results/.mlflow.lock"),
         STUDY / "cells",
+        Path("results/.mlflow.lock"),
         Path("results/mlflow.db"),
         STUDY / "folds.csv",
     ]
@@ -207,7 +207,8 @@ def test_an_mlflow_server_that_is_down_then_dies_midway(folder, undisturbed, mon
     Path("hang").touch()
     with running(server, env=env) as dying:
         wait_until(lambda: listening(port))
-        with running(RUN, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        alone = [*RUN[:-1], 1]  # with a core to spare, the log starts at once
+        with running(alone, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
             client = backend.import_mlflow().MlflowClient(f"http://127.0.0.1:{port}")
             wait_until(lambda: client.get_experiment_by_name("study"))
             kill_tree(dying)

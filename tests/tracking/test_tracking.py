@@ -1,5 +1,8 @@
+import sqlite3
 import subprocess
+from contextlib import closing
 
+import pandas as pd
 import pytest
 
 import harness
@@ -45,6 +48,39 @@ def test_models_line_up_with_folds_and_trials_below(results):
         "report.md",
         "spec.json",
     ]
+
+
+def rows_in(store):
+    """Every table's rows about runs, with names for ids, and without clock times."""
+    with closing(sqlite3.connect(store)) as database:
+        names = pd.read_sql("select name from sqlite_master where type = 'table'", database)["name"]
+        tables = {name: pd.read_sql(f'select * from "{name}"', database) for name in names}
+    runs = tables["runs"]
+    runs["start_time"] -= runs["start_time"].max()
+    runs["end_time"] = runs["end_time"].notna()
+    runs["artifact_uri"] = runs["artifact_uri"].str.split("/").str[-2:].str.join("/")
+    ids = dict(zip(runs["run_uuid"], runs["name"], strict=True))
+    return {
+        name: sorted(
+            table.drop(columns="timestamp", errors="ignore")
+            .replace(ids, regex=True)
+            .to_csv(index=False)
+            .splitlines()
+        )
+        for name, table in tables.items()
+        if {"run_uuid", "run_id"} & set(table)
+    }
+
+
+def test_bulk_rows_are_those_that_mlflows_client_writes(folder, monkeypatch):
+    spec = spec_of(models=["lightgbm", {"name": "faulty", "model": "tests.faulty:Faulty"}])
+    (folder / "raise").touch()
+    harness.run(spec, "results", quiet=True)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/by_client.db")
+    harness.run(spec, "results", quiet=True)
+    in_bulk = rows_in("results/mlflow.db")
+    assert in_bulk == rows_in("by_client.db")
+    assert sum("FAILED" in row for row in in_bulk["runs"]) == 4
 
 
 def test_the_printed_link_lands_on_the_runs(results):

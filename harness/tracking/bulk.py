@@ -1,0 +1,55 @@
+"""Write many runs to the embedded store in one transaction.
+
+MLflow's client has no call for this, and spends about 15 ms on each run. The tests hold these rows
+to those that the client writes.
+"""
+
+import sqlite3
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from harness.tracking.records import PARENT, Record
+
+Row = dict[str, Any]
+
+
+def insert_children(store: Path, run_id: str, record: Record, began: int) -> None:
+    """All the runs below a run that has none yet."""
+    with closing(sqlite3.connect(store, timeout=60)) as database, database:
+        database.row_factory = sqlite3.Row
+        parent = database.execute("select * from runs where run_uuid = ?", (run_id,)).fetchone()
+        tables = defaultdict(list)
+        for table, row in _rows_below(dict(parent), record, began):
+            tables[table].append(row)
+        for table, rows in tables.items():
+            columns, slots = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
+            database.executemany(f"insert into {table} ({columns}) values ({slots})", rows)
+
+
+def _rows_below(parent: Row, record: Record, began: int) -> Iterator[tuple[str, Row]]:
+    for child in record.children:
+        run_id, start = uuid.uuid4().hex, child.start_time(began)
+        # A copy of the parent's row is right in every column that this does not know of.
+        run = parent | {
+            "run_uuid": run_id,
+            "name": child.name,
+            "status": child.status,
+            "start_time": start,
+            "end_time": int(1000 * time.time()),
+            "artifact_uri": parent["artifact_uri"].replace(parent["run_uuid"], run_id),
+        }
+        yield "runs", run
+        tags = child.tags | {PARENT: parent["run_uuid"], "mlflow.runName": child.name}
+        for table, values in (("tags", tags), ("params", child.params)):
+            for key, value in values.items():
+                yield table, {"run_uuid": run_id, "key": key, "value": str(value)}
+        shared = {"run_uuid": run_id, "timestamp": start, "is_nan": False}
+        points = [shared | {"key": k, "step": step, "value": v} for k, step, v in child.points()]
+        yield from (("metrics", point) for point in points)
+        yield from (("latest_metrics", last) for last in {p["key"]: p for p in points}.values())
+        yield from _rows_below(run, child, began)
