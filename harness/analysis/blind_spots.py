@@ -32,7 +32,7 @@ def blind_spots(data: Dataset, predictions: dict[str, Array], seed: int) -> list
     data, models = data.take(kept), list(predictions)
     units = pd.factorize(data.units)[0]
     searching = units % 2 == 0
-    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+    weights = data.weights_or_ones / data.weights_or_ones.mean()
     errors = [np.subtract(*as_numbers(data.y, predictions[m][kept])[::-1]) for m in models]
     searched = [(weights * searching)[:, None] * error for error in errors]
 

@@ -61,7 +61,7 @@ def _decide(evidence: Evidence, model: str, rule: Rule) -> tuple[Array, Array, A
     data, holdout = evidence.data, evidence.prepared.holdout
     test, predictions = evidence.out_of_fold(model)
     bad, risk = data.y[test] == 1, predictions[:, 1]
-    weights = np.ones(len(test)) if data.weights is None else data.weights[test]
+    weights = data.weights_or_ones[test]
 
     def untied(risk: Array, rows: Array) -> Array:
         """A score of a few grades could not otherwise meet a given acceptance rate."""
@@ -70,11 +70,10 @@ def _decide(evidence: Evidence, model: str, rule: Rule) -> tuple[Array, Array, A
 
     ranked = untied(risk, data.rows[test])
     if holdout and (later := evidence.on_holdout(model)) is not None:
-        later_weights = np.ones(len(holdout)) if holdout.weights is None else holdout.weights
         return (
             holdout.y == 1,
             later[:, 1],
-            later_weights,
+            holdout.weights_or_ones,
             untied(later[:, 1], holdout.rows)[:, None] <= rule(bad, ranked, weights),
         )
     n_folds, timed = evidence.run.plan.spec.cv.folds, data.times is not None

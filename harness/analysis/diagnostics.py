@@ -19,7 +19,7 @@ def diagnose(evidence: Evidence, model: str) -> dict[str, Any]:
     config = evidence.comparison.entries[model].config
     cells = [evidence.run.values(job) for job in evidence.cells(model)]
     test, predictions = evidence.out_of_fold(model)
-    y, weights = evidence.data.y[test], evidence.data.weights_of(test)
+    y, weights = evidence.data.y[test], evidence.data.weights_or_ones[test]
     importance = pd.DataFrame([cell["importance"] for cell in cells if cell["importance"]])
     out_of_bag = [cell["out_of_bag"] for cell in cells if cell.get("out_of_bag") is not None]
     first = cells[0]
@@ -50,13 +50,12 @@ def typical_params(params: list[dict[str, Any]]) -> dict[str, Any]:
     return typical
 
 
-def _calibration(y: Array, predictions: Array, weights: Array | None) -> dict[str, Array]:
+def _calibration(y: Array, predictions: Array, weights: Array) -> dict[str, Array]:
     """Mean prediction and outcome by tenth; with many classes, confidence and accuracy."""
     if predictions.ndim == 2 and predictions.shape[1] > 2:
         y, predictions = predictions.argmax(axis=1) == y, predictions.max(axis=1)
     elif predictions.ndim == 2:
         predictions = predictions[:, 1]
-    weights = np.ones(len(y)) if weights is None else weights
     cuts = np.quantile(predictions, np.linspace(0.1, 0.9, 9))
     tenth = np.unique(np.searchsorted(cuts, predictions), return_inverse=True)[1]
 
@@ -67,7 +66,7 @@ def _calibration(y: Array, predictions: Array, weights: Array | None) -> dict[st
     return {"predicted": mean(predictions), "observed": mean(y), "spread": spread}
 
 
-def _roc(y: Array, predictions: Array, weights: Array | None) -> dict[str, Array]:
+def _roc(y: Array, predictions: Array, weights: Array) -> dict[str, Array]:
     hits, alarms = (
         np.append(0, counts) / counts[-1]
         for counts in ranked_counts(y == 1, predictions[:, 1], weights)

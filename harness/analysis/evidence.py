@@ -154,7 +154,7 @@ class Evidence:
             predictions[rows],
             self.metric_for(question.metric),
         )
-        weights = np.ones(len(rows)) if holdout.weights is None else holdout.weights[rows]
+        weights = holdout.weights_or_ones[rows]
         rng, n_units = np.random.default_rng(self.run.plan.spec.seed % 2**32), len(distinct)
         draws = [
             metric(

@@ -28,6 +28,10 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    @cached_property
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def weights_of(self, positions: Array) -> Array | None:
         return None if self.weights is None else self.weights[positions]
 

@@ -104,7 +104,7 @@ def _target_means(
     """Each level's standardised mean target, shrunk by how much of its spread is chance."""
     shape = (len(data), len(data.labels)) if data.labels else len(data)
     targets = as_numbers(data.y, np.empty(shape))[0]
-    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+    weights = data.weights_or_ones / data.weights_or_ones.mean()
     targets = targets - np.average(targets, axis=0, weights=weights)
     spread = np.sqrt(np.average(targets**2, axis=0, weights=weights))
     targets = targets / np.where(spread > 0, spread, 1)
