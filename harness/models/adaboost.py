@@ -2,10 +2,13 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from harness.arrays import Array
-from harness.models.base import Booster, booster_defaults
+from harness.models.base import Booster, Sample, booster_defaults
 from harness.models.estimator import Estimator
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
@@ -44,6 +47,13 @@ class AdaBoost(Estimator, Booster):
             "learning_rate": params["learning_rate"],
             "random_state": self.setup.seed,
         }
+
+    def _fit(self, train: Sample) -> None:
+        # It refuses a first tree that is no better than chance, so classes must never tie exactly.
+        nudge = 1 + 1e-9 * (np.arange(len(train.y)) == 0)
+        super()._fit(
+            replace(train, weights=nudge * (1 if train.weights is None else train.weights))
+        )
 
     def _staged(self, X: Any, rounds: Sequence[int]) -> Iterator[Array]:
         # Its own stages end where it stopped by itself, and take quadratic time in regression.

@@ -14,7 +14,7 @@ from harness.runner.tasks import Outcome
 from harness.runner.worker import Worker
 
 # A worker's peak, as measured: its libraries, plus the copies of the data that tuning holds.
-_BASE_BYTES, _BYTES_PER_VALUE = 400e6, 48
+_BASE_BYTES, _BYTES_PER_VALUE = 400e6, 56
 _FOREST_BYTES_PER_ROW_AND_TREE = 100
 
 

@@ -13,6 +13,7 @@ from harness.data.folds import Split
 from harness.metrics import Metric
 from harness.models.base import Sample
 from harness.models.pipeline import ModelConfig, TrainingSet
+from harness.search.coarse import coarsen
 from harness.spec.knobs import Params
 
 _TRAIN_CURVE_ROWS = 1000
@@ -27,13 +28,24 @@ class InnerFold:
         self._shown = np.random.default_rng(seed).permutation(train)[:_TRAIN_CURVE_ROWS]
         self.training = TrainingSet.of(data.take(train), config, seed)
 
-    @cached_property
-    def valid(self) -> Sample:
-        return self.training.watch(self._data.features.iloc[self._valid])
+    def samples(self, final: bool) -> tuple[Sample, Sample]:
+        """The rows to train on and to watch, in a full run or in a sketch."""
+        return self._in_full if final else self._sketched
+
+    def forget_sketches(self) -> None:
+        vars(self).pop("_sketched", None)
 
     @cached_property
-    def valid_and_train(self) -> Sample:
-        return self.training.watch(self._data.features.iloc[np.append(self._valid, self._shown)])
+    def _in_full(self) -> tuple[Sample, Sample]:
+        return self._with_watched(np.append(self._valid, self._shown))
+
+    @cached_property
+    def _sketched(self) -> tuple[Sample, Sample]:
+        samples = self._with_watched(self._valid)
+        return coarsen(*samples) if self.training.config.adapter.boosted else samples
+
+    def _with_watched(self, rows: Array) -> tuple[Sample, Sample]:
+        return self.training.sample, self.training.watch(self._data.features.iloc[rows])
 
     def loss(self, metric: Metric, output: Array, on_train: bool = False) -> float:
         """The metric, signed so that lower is better."""
@@ -60,9 +72,9 @@ class Curve:
         return self.valid[self.chosen]
 
 
-def checkpoints(rounds: int, growth: float) -> list[int]:
+def checkpoints(first: int, rounds: int, growth: float) -> list[int]:
     """Curves are flat near their best, so points a fixed ratio apart lose nothing."""
-    points = [1]
+    points = [min(first, rounds)]
     while points[-1] < rounds:
         points.append(min(rounds, math.ceil(points[-1] * growth)))
     return points
@@ -75,13 +87,9 @@ def trace(
     config = folds[0].training.config
     params = folds[0].training.defaults | params
     staged = "rounds" in config.adapter.defaults
-    rounds = checkpoints(params["rounds"], 1.1 if final else 1.25) if staged else [1]
-    runs = [
-        fold.training.model(params).stages(
-            fold.training.sample, fold.valid_and_train if final else fold.valid, rounds
-        )
-        for fold in folds
-    ]
+    first = 1 if final or not config.adapter.boosted else math.ceil(0.5 / params["learning_rate"])
+    rounds = checkpoints(first, params["rounds"], 1.1 if final else 1.25) if staged else [1]
+    runs = [fold.training.model(params).stages(*fold.samples(final), rounds) for fold in folds]
     curve, outputs, improved = Curve(), [np.empty(0)] * len(folds), 0
     for count in rounds:
         started = time.perf_counter()

@@ -143,17 +143,26 @@ def inside(params: Params, space: Space) -> Params:
 
 
 def distributions(space: Space) -> dict[str, Any]:
+    """Optuna proposes real numbers twice as fast as whole ones, so `drawn` rounds them."""
     from optuna import distributions as kinds
 
     def one(dimension: Dimension) -> Any:
         if not isinstance(dimension, Range):
             return kinds.CategoricalDistribution(dimension)
-        low, high = dimension.low, dimension.high
-        if isinstance(low, int) and isinstance(high, int):
-            return kinds.IntDistribution(low, high, dimension.log)
-        return kinds.FloatDistribution(low, high, dimension.log)
+        margin = 0.499 * _is_whole(dimension)  # the ends are as likely as their neighbours
+        return kinds.FloatDistribution(
+            dimension.low - margin, dimension.high + margin, dimension.log
+        )
 
     return {knob: one(dimension) for knob, dimension in space.items()}
+
+
+def drawn(proposal: Params, space: Space) -> Params:
+    return {knob: round(v) if _is_whole(space[knob]) else v for knob, v in proposal.items()}
+
+
+def _is_whole(dimension: Dimension) -> bool:
+    return isinstance(dimension, Range) and all(type(end) is int for end in _extremes(dimension))
 
 
 def describe(config: ModelConfig) -> str:

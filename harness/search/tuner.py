@@ -17,7 +17,7 @@ from harness.metrics import METRICS, Metric
 from harness.models.custom import Custom
 from harness.models.pipeline import ModelConfig
 from harness.search.curves import Curve, InnerFold, trace
-from harness.search.space import distributions, inside
+from harness.search.space import distributions, drawn, inside
 from harness.spec.knobs import Params
 from harness.spec.schema import Range
 
@@ -108,7 +108,7 @@ class _Search:
         if params:
             study.enqueue_trial(params)
         asked, n_kept = study.ask(distributions(self.config.space)), self._sizes[0]
-        trial = Trial(len(self.trials), dict(asked.params))
+        trial = Trial(len(self.trials), drawn(asked.params, self.config.space))
         twin = next((other for other in self.trials if other.params == trial.params), None)
         bar = sorted([other.loss for other in self.trials] + [math.inf] * n_kept)[n_kept - 1]
         trial.sketch = twin.sketch if twin else self._sketch(trial, self.folds[:1], bar)
@@ -142,6 +142,8 @@ class _Search:
         return None if any(bolder == trial.params for trial in self.trials) else bolder
 
     def finish(self, finalists: list[Trial]) -> Trial:
+        for fold in self.folds:
+            fold.forget_sketches()
         winner, bar = finalists[0], math.inf
         for trial in finalists:
             trial.curve = self._trace(self.folds, trial.params, final=True, bar=bar)
@@ -165,7 +167,6 @@ class _Search:
 
     def _stride(self) -> float:
         """One factor for all trials, so that the likenesses keep their order."""
-
         lowest, longest = self._extreme("learning_rate", min), self._extreme("rounds", max)
         return max(1, min(_MAX_STRIDE, 0.2 / lowest, longest / 25))
 

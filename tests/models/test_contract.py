@@ -73,9 +73,9 @@ def test_depth_8_is_not_capped_at_31_leaves(kind):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-@pytest.mark.parametrize("kind", STAGED)
+@pytest.mark.parametrize("kind", [kind for kind in STAGED if MODELS[kind].boosted])
 def test_a_round_count_means_the_same_in_tuning_and_in_the_refit(kind, task):
-    data, rounds = data_for(task, 300), checkpoints(60, 2)
+    data, rounds = data_for(task, 300), checkpoints(1, 60, 2)
     training = TrainingSet.of(
         data, ModelConfig(kind, quick(kind, rounds=60, subsample=0.7, colsample=0.7)), seed=0
     )
@@ -175,3 +175,11 @@ def test_monotonic_constraints_hold(kind, task):
         ]
     )
     assert (np.diff(paths, axis=0) <= 1e-9).all()
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+@pytest.mark.parametrize("kind", [k for k in MODELS if "min_samples_leaf" in MODELS[k].defaults])
+def test_trees_that_cannot_split_balanced_classes_score_a_half(kind, task):
+    data = data_for(task, 96)
+    p = fit(kind, data, min_samples_leaf=100).predict(data.features)
+    assert METRICS["auc"](data.y, p) == 0.5

@@ -61,10 +61,10 @@ def test_test_rows_never_steer_tuning(model):
 
 
 def test_shuffled_labels_score_a_half():
-    frame = loans(3000).assign(
-        status=lambda f: f["status"].sample(frac=1, random_state=0).to_numpy()
-    )
-    assert mean_auc(frame) == pytest.approx(0.5, abs=0.03)
+    frame = loans(3000)
+    shuffles = [frame["status"].sample(frac=1, random_state=seed).to_numpy() for seed in range(8)]
+    scores = [mean_auc(frame.assign(status=status)) for status in shuffles]
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.015)  # three standard errors
 
 
 @pytest.mark.parametrize("with_ids", [False, True])
