@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from harness.models.base import Booster, booster_defaults
+from harness.models.base import Booster, Sample, booster_defaults
 from harness.models.estimator import Estimator
 from harness.spec.knobs import Params
 
@@ -13,6 +13,22 @@ class HistGBM(Estimator, Booster):
     supports_monotonic = True
     rounds_name = "max_iter"
     cost = 3.0
+
+    def _fit(self, train: Sample) -> None:
+        """Left alone, it would bin the rows again for every trial and every warm start."""
+        estimator, bin_data = self.estimator, self.estimator._bin_data
+
+        def bin_once(*arguments: Any, **keywords: Any) -> Any:
+            if "hist_gbm" not in train.cache:
+                train.cache["hist_gbm"] = bin_data(*arguments, **keywords), estimator._bin_mapper
+            binned, estimator._bin_mapper = train.cache["hist_gbm"]
+            return binned
+
+        estimator._bin_data = bin_once
+        try:
+            super()._fit(train)
+        finally:
+            del estimator._bin_data
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor

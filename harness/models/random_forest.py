@@ -1,13 +1,15 @@
-"""scikit-learn's random forest."""
+"""scikit-learn's random forest. On the inner folds, a quick twin of it stands in where it can."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from harness.arrays import Array
-from harness.models.base import Sample, as_output
+from harness.models.base import Sample, Setup, as_output
 from harness.models.estimator import Estimator, n_drawn
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
@@ -35,6 +37,7 @@ class RandomForest(Estimator):
         {"min_samples_leaf": 2, "colsample": 0.4},
     )
     losses = ("squared_error", "absolute_error", "poisson")
+    libraries = ("sklearn.ensemble", "numba")
     supports_monotonic = True
     cost = 10.0
 
@@ -44,17 +47,60 @@ class RandomForest(Estimator):
             "colsample": math.isqrt(n_features) / n_features if n_classes else 1.0
         }
 
+    @classmethod
+    def sources(cls, kind: str) -> list[Path]:
+        package = Path(__file__).parents[1]
+        return [*super().sources(kind), package / "models/forest_twin.py", package / "gbm/jit.py"]
+
+    @classmethod
+    def warm_up(cls) -> None:
+        super().warm_up()
+        sample = Sample(np.eye(2, dtype=np.float32), np.arange(2.0), None)
+        next(cls(Setup("random_forest", 0, cls.defaults_for(0, 2))).stages(sample, sample, [1]))
+
     def fit(self, train: Sample) -> None:
         super().fit(train)
         self.estimator.n_jobs = 1  # threads would add up the trees in the order that they finish
 
     def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
-        self.fit(train)
-        total: Any = 0.0
-        for count, tree in enumerate(self.estimator.estimators_, 1):
-            total = total + self._vote(tree, watch.X)
+        setup, params = self.setup, self.setup.params
+        usual_loss = params["loss"] in (None, "squared_error", "log_loss")
+        has_twin = usual_loss and not (params["max_leaves"] or setup.monotonic or setup.native)
+        sums = self._twins_votes(train, watch) if has_twin else self._votes(train, watch)
+        for count, total in enumerate(sums, 1):
             if count in rounds:
-                yield as_output(total / count, self.setup.n_classes)
+                yield as_output(total / count, setup.n_classes)
+
+    def _votes(self, train: Sample, watch: Sample) -> Iterator[Array]:
+        """The sum of the trees' predictions, after each tree."""
+        self.fit(train)
+        return accumulate(self._vote(tree, watch.X) for tree in self.estimator.estimators_)
+
+    def _twins_votes(self, train: Sample, watch: Sample) -> Iterator[Array]:
+        from harness.models import forest_twin
+
+        params, n_classes = self.setup.params, self.setup.n_classes
+        if "ranks" not in train.cache:
+            train.cache["ranks"] = forest_twin.ranked(train.X, train.y, n_classes)
+        n_rows, n_features = train.X.shape
+        limits = forest_twin.Limits(
+            depth=params["max_depth"] or n_rows,
+            leaf_rows=params["min_samples_leaf"],
+            features=n_drawn(params["colsample"], n_features),
+        )
+        votes = np.zeros((len(watch.y), n_classes if n_classes > 2 else 1))
+        bags, seed = self._bags(train), self.setup.seed
+        for _ in forest_twin.vote(train.cache["ranks"], bags, limits, watch.X, votes, seed):
+            yield votes if n_classes > 2 else votes[:, 0]
+
+    def _bags(self, train: Sample) -> Iterator[Array]:
+        """How often each tree draws each row; as in scikit-learn, weights are chances."""
+        params, n_rows = self.setup.params, len(train.y)
+        rng = np.random.default_rng(self.setup.seed)
+        size = max(1, int(params["subsample"] * n_rows))
+        chances = None if train.weights is None else train.weights / train.weights.sum()
+        for _ in range(params["rounds"]):
+            yield np.bincount(rng.choice(n_rows, size, p=chances), minlength=n_rows)
 
     def out_of_bag(self, train: Sample) -> Array | None:
         if not self.estimator.bootstrap:
