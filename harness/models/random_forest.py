@@ -39,7 +39,7 @@ class RandomForest(Estimator):
     losses = ("squared_error", "absolute_error", "poisson")
     libraries = ("sklearn.ensemble", "numba")
     supports_monotonic = True
-    cost = 10.0
+    cost = 3.0
 
     @classmethod
     def defaults_for(cls, n_classes: int, n_features: int) -> Params:
