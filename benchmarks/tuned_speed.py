@@ -137,7 +137,7 @@ def main():
             )
         records.append(record)
     table = pd.DataFrame(records).groupby("dataset", sort=False).mean()
-    print(table.round(4).to_string())
+    print(table.round(5).to_string())
     print(f"Geometric mean speed-up: {np.exp(np.log(table['speedup']).mean()):.1f}x")
 
 
