@@ -138,7 +138,8 @@ def main():
         records.append(record)
     table = pd.DataFrame(records).groupby("dataset", sort=False).mean()
     print(table.round(5).to_string())
-    print(f"Geometric mean speed-up: {np.exp(np.log(table['speedup']).mean()):.1f}x")
+    if table["speedup"].notna().all():  # for some seeds, only scores are stored
+        print(f"Geometric mean speed-up: {np.exp(np.log(table['speedup']).mean()):.1f}x")
 
 
 if __name__ == "__main__":
