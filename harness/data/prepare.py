@@ -30,6 +30,7 @@ class Prepared:
     holdout: Dataset | None
     context: pd.DataFrame  # by `Dataset.rows`: segments, existing scores, truth and time
     columns: list[Column]  # the source columns behind the features
+    target: Column
     findings: list[Finding]
     notes: list[str]
     holdout_start: int  # the first of `Dataset.rows` that comes from a second file, else 0
@@ -91,6 +92,7 @@ def prepare(spec: DatasetSpec, folder: Path, score_columns: Sequence[str] = ()) 
         holdout=holdout,
         context=pd.DataFrame(context | segments | scores, index=table.frame.index),
         columns=[column for _, column in candidates.values()],
+        target=read(find("target")[0])[1],
         findings=findings,
         notes=list(dict.fromkeys(table.notes)),
         holdout_start=holdout_start,

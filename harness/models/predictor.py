@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from typing import Self
 
 import joblib
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.columns import Column, ColumnReader, to_features
+from harness.data.dataset import Dataset
 from harness.data.grid import Table
+from harness.data.prepare import Prepared
 from harness.errors import InputError, listed
 from harness.models.pipeline import Pipeline
 from harness.spec.schema import Reading
@@ -26,6 +29,12 @@ class Interface:
     features: list[str]
     labels: tuple[str, ...]
     missing: list[str]
+
+    @classmethod
+    def of(cls, prepared: Prepared, training: Dataset) -> Self:
+        return cls(
+            prepared.columns, list(training.features), training.labels, prepared.spec.missing
+        )
 
 
 @dataclass(frozen=True)

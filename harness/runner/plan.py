@@ -205,9 +205,7 @@ class Plan:
                 jobs.append(self._job(name, model.name, task, repeat, fold))
             return jobs
 
-        interface = Interface(
-            prepared.columns, list(data.features), data.labels, prepared.spec.missing
-        )
+        interface = Interface.of(prepared, data)
         final = FinalTask(
             config=config, seed=seed_for(spec.seed, name, "final"), interface=interface, **shared
         )

@@ -62,6 +62,10 @@ Text = Annotated[
     str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool), Field(min_length=1)
 ]
 Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
+TextOrFalse = Annotated[
+    Literal[False] | Text,
+    BeforeValidator(lambda value: value if value is False else _as_text(value)),
+]
 Direction = Annotated[
     Literal[-1, 0, 1],
     BeforeValidator(
@@ -154,8 +158,12 @@ class DatasetSpec(Reading):
     keep: Texts = Field(
         default=[], description="Columns to use although the checks would set them aside."
     )
-    group: Text | None = None
-    time: Text | None = None
+    group: TextOrFalse | None = Field(
+        default=None, description="Rows with one value share a fold; false if none need to."
+    )
+    time: TextOrFalse | None = Field(
+        default=None, description="Folds run forward in this column; false if they need not."
+    )
     gap: Text | None = Field(
         default=None, description="Between training and test, such as '6 months'."
     )
