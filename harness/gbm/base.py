@@ -17,6 +17,7 @@ from harness.gbm.binning import MAX_BINS, bin_data
 from harness.gbm.boosting import Settings
 from harness.gbm.jit import Array
 from harness.gbm.printing import format_tree
+from harness.gbm.tables import commonest_categories, with_times_as_days
 from harness.gbm.team import Team
 from harness.gbm.training import Training
 
@@ -50,6 +51,7 @@ class BaseGBM(BaseEstimator):  # type: ignore[misc]
         "n_jobs": [Integral, None],
         "random_state": ["random_state"],
     }
+    _times_are_days = False  # a model saved by 0.2.0 learned from raw ticks
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         for name in self._parameter_constraints:
@@ -75,7 +77,7 @@ class BaseGBM(BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         rng = check_random_state(self.random_state)
-        self.categories_ = _commonest_categories(X)
+        self.categories_, self._times_are_days = commonest_categories(X), True
         train = self._rows(X, y, sample_weight, reset=True)
         valid = None if X_val is None else self._rows(X_val, y_val, sample_weight_val, reset=False)
         if valid is None and self.patience:
@@ -153,6 +155,8 @@ class BaseGBM(BaseEstimator):  # type: ignore[misc]
             unnamed = not self.categories_ and not hasattr(self, "feature_names_in_")
             if unnamed and len(X) and X.shape[1] == self.n_features_in_:
                 return X  # the usual checks would take ten times as long as scoring one row
+        if self._times_are_days:
+            X = with_times_as_days(X)
         if self.categories_:
             return self._with_codes(X, reset)
         checked = validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
@@ -167,9 +171,9 @@ class BaseGBM(BaseEstimator):  # type: ignore[misc]
             if (codes := self.categories_.get(index)) is None:
                 X[:, index] = column.to_numpy(np.float64, na_value=np.nan)
                 continue
-            values = (column if column.dtype == "category" else column.astype("category")).array
-            known = [codes.get(level, np.nan) for level in values.categories.tolist()]
-            X[:, index] = np.array([*known, np.nan])[values.codes]
+            numbers, levels = column.factorize()
+            known = [codes.get(level, np.nan) for level in levels.tolist()]
+            X[:, index] = np.array([*known, np.nan])[numbers]
         return X
 
     def _rows(self, X: Any, y: Any, weights: Any, reset: bool) -> Rows:
@@ -232,14 +236,3 @@ class BaseGBM(BaseEstimator):  # type: ignore[misc]
 def _take(rows: Rows, mask: Array) -> Rows:
     X, y, weights = rows
     return X[mask], y[mask], None if weights is None else weights[mask]
-
-
-def _commonest_categories(X: Any) -> dict[int, Any]:
-    """For each pandas column of categories or text, the codes of the levels that get a bin."""
-    categories = {}
-    for index, dtype in enumerate(X.dtypes if hasattr(X, "iloc") and X.ndim == 2 else []):
-        if dtype.name in ("category", "str", "string"):
-            counts = X.iloc[:, index].value_counts()
-            levels = counts.index[counts > 0][:MAX_BINS].tolist()
-            categories[index] = {level: code for code, level in enumerate(levels)}
-    return categories
