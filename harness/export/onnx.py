@@ -12,9 +12,9 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from harness.arrays import Array
 from harness.export.trees import Trees, trees_of
-from harness.models.encoding import LARGEST, Code, NumberCode
+from harness.models.encoding import LARGEST, Code, NumberCode, unique_keys
+from harness.models.pipeline import Pipeline
 from harness.models.predictor import Predictor
-from harness.text import label_key
 
 _ML = "ai.onnx.ml"
 
@@ -31,9 +31,12 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def _constant(self, value: Any) -> str:
+    def double(self, value: float) -> str:
+        return self._constant(value, np.float64)
+
+    def _constant(self, value: Any, floats: type = np.float32) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        array = array.astype(floats if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, f"harness/c{len(self.constants)}"))
         return str(self.constants[-1].name)
 
@@ -50,29 +53,16 @@ def to_onnx(predictor: Predictor) -> ModelProto:
         X = graph.add("Concat", graph.add("Where", absent, medians, X), flags, axis=1)
     out = graph.add("TreeEnsembleRegressor", X, domain=_ML, **_tree_attributes(trees))
     if steps.n_labels:
-        if model.boosted and model.setup.n_classes == 2:
-            out = graph.add("Mul", out, [[0.0, 1.0]])
-        out = graph.add("Softmax", out) if model.boosted else out
-        out = graph.add("MatMul", out, np.eye(steps.n_labels)[steps.classes])
+        name, shape = "probabilities", [None, steps.n_labels]
+        out, kind = _probabilities(graph, out, predictor.pipeline), int(TensorProto.FLOAT)
     else:
-        if model.boosted and model.setup.params["loss"] in ("poisson", "gamma"):
-            out = graph.add("Exp", out)
-        out = graph.add("Add", graph.add("Mul", out, float(steps.scale)), float(steps.offset))
-        out = graph.add("Reshape", out, [-1])
-
-    name, shape = (
-        ("probabilities", [None, steps.n_labels]) if steps.n_labels else ("prediction", [None])
-    )
+        name, shape = "prediction", [None]
+        out, kind = _values(graph, out, predictor.pipeline)
+    while any(code.name == name for code in codes):  # inputs and outputs share one set of names
+        name += "_"
     graph.nodes.append(helper.make_node("Identity", [out], [name]))
-    inputs = [
-        helper.make_tensor_value_info(
-            code.name,
-            TensorProto.FLOAT if isinstance(code, NumberCode) else TensorProto.STRING,
-            [None],
-        )
-        for code in codes
-    ]
-    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
+    inputs = [helper.make_tensor_value_info(code.name, _input_type(code), [None]) for code in codes]
+    outputs = [helper.make_tensor_value_info(name, kind, shape)]
     onnx_model = helper.make_model(
         helper.make_graph(graph.nodes, model.setup.kind, inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)],
@@ -88,22 +78,60 @@ def run(path: Path, features: pd.DataFrame) -> Array:
     for given in session.get_inputs():
         column = features[given.name]
         if given.type == "tensor(string)":
-            feed[given.name] = column.astype("str").fillna("").map(label_key).to_numpy(object)
+            feed[given.name] = column.astype("str").fillna("").to_numpy(object)
+        elif given.type == "tensor(double)":
+            feed[given.name] = column.to_numpy(float)
         else:
             feed[given.name] = column.to_numpy(float).clip(-LARGEST, LARGEST).astype(np.float32)
     return np.asarray(session.run(None, feed)[0])
 
 
+def _probabilities(graph: _Graph, out: str, pipeline: Pipeline) -> str:
+    """From a booster's raw scores, or a forest's shares of votes."""
+    steps, model, calibration = pipeline.preprocessing, pipeline.model, pipeline.calibration
+    if model.boosted and model.setup.n_classes == 2:
+        out = graph.add("Mul", out, [[0.0, 1.0]])
+    if calibration and not model.boosted:
+        smoothing = max(calibration.smoothing, float(np.finfo(np.float32).tiny))
+        out = graph.add("Log", graph.add("Add", out, smoothing))
+    if calibration:
+        out = graph.add("Add", graph.add("Mul", out, calibration.slope), calibration.intercepts)
+    if calibration or model.boosted:
+        out = graph.add("Softmax", out)
+    return graph.add("MatMul", out, np.eye(steps.n_labels)[steps.classes])
+
+
+def _values(graph: _Graph, out: str, pipeline: Pipeline) -> tuple[str, int]:
+    """Predictions in the target's units, and their type: float32 unless that cannot hold them."""
+    steps, model = pipeline.preprocessing, pipeline.model
+    if model.boosted and model.setup.params["loss"] in ("poisson", "gamma"):
+        out = graph.add("Exp", out)
+    out = graph.add("Cast", graph.add("Reshape", out, [-1]), to=TensorProto.DOUBLE)
+    out = graph.add("Mul", out, graph.double(float(steps.scale)))
+    out = graph.add("Add", out, graph.double(float(steps.offset)))
+    if steps.offset or not 1 / LARGEST < steps.scale < LARGEST:
+        return out, TensorProto.DOUBLE
+    return graph.add("Cast", out, to=TensorProto.FLOAT), TensorProto.FLOAT
+
+
+def _input_type(code: Code) -> int:
+    if not isinstance(code, NumberCode):
+        return TensorProto.STRING
+    return TensorProto.FLOAT if code.is_plain else TensorProto.DOUBLE
+
+
 def _encode(graph: _Graph, code: Code) -> str:
     if isinstance(code, NumberCode):
-        clipped = graph.add("Clip", code.name, -LARGEST, LARGEST)
-        filled = graph.add("Where", graph.add("IsNaN", code.name), code.fill, clipped)
+        values, fill = code.name, code.apply(pd.Series([np.nan])).item()
+        if not code.is_plain:
+            values = graph.add("Sub", values, graph.double(code.offset))
+            values = graph.add("Div", values, graph.double(code.scale))
+            values = graph.add("Cast", values, to=TensorProto.FLOAT)
+        clipped = graph.add("Clip", values, -LARGEST, LARGEST)
+        filled = graph.add("Where", graph.add("IsNaN", values), fill, clipped)
         return graph.add("Reshape", filled, [-1, 1])
-    numbers = {"": len(code.levels)} | {
-        spelling: number
-        for number, level in enumerate(code.levels)
-        for spelling in (level, label_key(level))
-    }
+    exact = {level: number for number, level in enumerate(code.levels)}
+    numbers = {"": len(code.levels)} | unique_keys(code.levels) | exact
     rows = graph.add(
         "LabelEncoder",
         code.name,

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from harness.arrays import Array
+from harness.errors import InputError
 from harness.models.base import Model
 from harness.models.hist_gbm import HistGBM
 from harness.models.lightgbm import LightGBM
 from harness.models.random_forest import RandomForest
 from harness.models.scratch_gbm import ScratchGBM
 from harness.models.sklearn_gbm import SklearnGBM
-from harness.models.xgboost import XGBoost
+from harness.models.xgboost import XGBoost, tree_model
 
 
 @dataclass(frozen=True)
@@ -92,34 +93,40 @@ def _(model: HistGBM) -> Trees:
 def _(model: XGBoost) -> Trees:
     import xgboost
 
-    trees = []
-    for tree in json.loads(model.booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
-        "trees"
-    ]:
+    saved, trees = json.loads(model.booster.save_raw("json")), []
+    stored = tree_model(saved)
+    weights = saved["learner"]["gradient_booster"].get("weight_drop", [1] * len(stored["trees"]))
+    for tree, weight in zip(stored["trees"], weights, strict=True):
+        if int(tree["tree_param"]["size_leaf_vector"]) > 1:
+            raise InputError("ONNX export does not cover `multi_strategy: multi_output_tree`.")
         numbers = np.array(tree["split_conditions"], np.float32)  # a leaf's is its value
         left, right, feature, missing_left = (
             np.array(tree[key])
             for key in ("left_children", "right_children", "split_indices", "default_left")
         )
-        trees.append(
-            Tree(left, right, feature, np.nextafter(numbers, -np.inf), missing_left, numbers)
-        )
+        thresholds = np.nextafter(numbers, -np.inf)
+        trees.append(Tree(left, right, feature, thresholds, missing_left, numbers * weight))
     # Its starting score is stored on a scale that depends on the loss; a prediction gives it away.
     row = xgboost.DMatrix(np.zeros((1, model.booster.num_features())))
     margin = model.booster.predict(row, output_margin=True).ravel()
     leaves = model.booster.predict(row, pred_leaf=True).ravel().astype(int)
     reached = np.array([tree.values[leaf] for tree, leaf in zip(trees, leaves, strict=True)], float)
-    return trees, margin - reached.reshape(-1, len(margin)).sum(axis=0)
+    # With `num_parallel_tree`, one output has several trees in a row.
+    in_turn = np.argsort(stored["tree_info"], kind="stable").reshape(len(margin), -1).T
+    return [trees[index] for index in in_turn.ravel()], margin - reached[in_turn].sum(axis=0)
 
 
 @trees_of.register
 def _(model: LightGBM) -> Trees:
     dump, trees = model.booster.dump_model(), []
+    factor = model.sigmoid / (model.booster.current_iteration() if dump["average_output"] else 1)
     for info in dump["tree_info"]:
         nodes, rows = [info["tree_structure"]], list[tuple[Any, ...]]()
         for node in nodes:
+            if "leaf_const" in node:
+                raise InputError("ONNX export does not cover `linear_tree`.")
             if "leaf_value" in node:
-                rows.append((0, 0, 0, 0.0, False, node["leaf_value"]))
+                rows.append((0, 0, 0, 0.0, False, factor * node["leaf_value"]))
                 continue
             learned = node["missing_type"] == "NaN"  # otherwise it reads NaN as 0
             missing_left = node["default_left"] if learned else node["threshold"] >= 0

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,7 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from harness.arrays import Array
-from harness.errors import InputError, unknown
+from harness.errors import InputError
+from harness.models.calibration import Calibration
+from harness.models.native import check_names
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
 
@@ -47,8 +49,13 @@ class Model(ABC):
     first_trials: ClassVar[tuple[Params, ...]] = ({},)  # changes to the defaults
     losses: ClassVar[tuple[str, ...]] = ()  # for regression
     libraries: ClassVar[tuple[str, ...]] = ()  # modules whose versions can change a result
+    has_knobs: ClassVar[bool] = True  # its params are the shared knobs, not names of its own
+    learns: ClassVar[bool] = True  # False for existing scores: not trained, tuned or exported
     boosted: ClassVar[bool] = False
     supports_monotonic: ClassVar[bool] = False
+    # Most libraries set the leaves of these after growing the tree, which undoes the constraint.
+    losses_without_monotonic: ClassVar[tuple[str, ...]] = ("absolute_error", "quantile")
+    check_is_complete: ClassVar[bool] = False  # `native` values need no trial fit after `check`
     native_file: ClassVar[str | None] = None  # the file name for `save_native`
     cost: ClassVar[float] = 1.0  # time against LightGBM's, roughly: slow cells start first
 
@@ -63,6 +70,10 @@ class Model(ABC):
     def predict(self, X: Any) -> Array:
         """Probabilities (n_rows, n_classes), or values (n_rows,)."""
 
+    def log_probabilities(self, X: Any) -> Array:
+        """What a calibration starts from."""
+        return np.asarray(np.log(np.maximum(self.predict(X), np.finfo(float).tiny)))
+
     def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
         """Predictions for `watch` after each number of rounds, trained only when asked for."""
         self.fit(train)
@@ -72,13 +83,18 @@ class Model(ABC):
         """Predictions for the training rows by the parts of the model that did not see them."""
         return None
 
-    def save_native(self, path: Path) -> "Model":
-        """Write the library's own format, and return the model as read back from it."""
+    def save_native(self, path: Path, calibration: Calibration | None = None) -> "Model":
+        """Write the library's own format, calibration included, and return it as read back."""
         raise NotImplementedError
 
     @classmethod
     def defaults_for(cls, n_classes: int, n_features: int) -> Params:
         return cls.defaults
+
+    @classmethod
+    def fit_bytes(cls, fixed: Params, space: Space, n_rows: int, n_classes: int) -> float:
+        """The most memory that a fit needs beyond the data; 0 where that is of no account."""
+        return 0.0
 
     @classmethod
     def reads_frames(cls, kind: str) -> bool:
@@ -88,7 +104,7 @@ class Model(ABC):
     @classmethod
     def check(cls, setup: Setup) -> None:
         """Refuse, before any training, what the library would ignore or fail on."""
-        check_native(setup, allowed=(), taken=())
+        check_names(setup.native, allowed=(), taken=())
 
     @classmethod
     def check_device(cls) -> None:
@@ -149,14 +165,6 @@ def booster_defaults(*lacking: str) -> Params:
         "patience": None,
     }
     return {knob: value for knob, value in defaults.items() if knob not in lacking}
-
-
-def check_native(setup: Setup, allowed: Collection[str], taken: Collection[str]) -> None:
-    for name in setup.native:
-        if name in taken:
-            raise InputError("the harness sets this; use its knob under `params`.", "native", name)
-        if name not in allowed:
-            raise unknown("native setting", name, sorted(set(allowed) - set(taken)), "native", name)
 
 
 def as_output(values: Array, n_classes: int) -> Array:

@@ -5,11 +5,31 @@ import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
 from harness.arrays import Array
 from harness.errors import missing_extra
-from harness.models.base import Booster, Setup, booster_defaults, check_native
+from harness.models.base import Booster, Sample, Setup, booster_defaults
+from harness.models.calibration import base_rates, smoothed_log
 from harness.models.estimator import Estimator
+from harness.models.native import check_names, check_needs
 from harness.spec.knobs import Params
+
+_ALIASES_OF_TAKEN = """
+    eta max_depth colsample_bylevel random_state reg_lambda n_estimators num_boost_round num_trees
+    early_stopping_rounds verbose silent task_type
+"""
+_ALWAYS_WORK = """
+    border_count max_bin feature_border_type per_float_feature_quantization nan_mode random_strength
+    random_score_type leaf_estimation_method leaf_estimation_backtracking boosting_type grow_policy
+    score_function sampling_frequency boost_from_average feature_weights penalties_coefficient
+    first_feature_use_penalties per_object_feature_penalties ignored_features langevin
+    diffusion_temperature posterior_sampling approx_on_full_history fold_len_multiplier
+    fold_permutation_block has_time used_ram_limit allow_const_label
+    sparse_features_conflict_fraction
+    class_weights auto_class_weights scale_pos_weight loss_function objective max_leaves num_leaves
+"""
+_LEAF_SIZE = "min_data_in_leaf min_child_samples"
 
 
 class CatBoost(Estimator, Booster):
@@ -40,10 +60,23 @@ class CatBoost(Estimator, Booster):
             "logging_level": "Silent",
             "allow_writing_files": False,
         }
+        if setup.n_classes <= 2:
+            settings["boost_from_average"] = True  # left alone, a classifier starts at 0.5
         if setup.n_classes:
             return CatBoostClassifier, settings
         losses = {"absolute_error": "MAE", "quantile": f"Quantile:alpha={setup.quantile}"}
         return CatBoostRegressor, settings | {"loss_function": losses.get(params["loss"], "RMSE")}
+
+    def _fit(self, train: Sample) -> None:
+        """With more than two classes it has no `boost_from_average`, so it is given the start."""
+        if self.setup.n_classes <= 2:
+            super()._fit(train)
+            return
+        y = train.y.astype(np.intp)
+        start = smoothed_log(base_rates(y, train.weights))
+        baseline = np.tile(start, (len(y), 1))
+        self.estimator.fit(train.X, y, sample_weight=train.weights, baseline=baseline)
+        self.estimator.set_scale_and_bias(1.0, start.tolist())
 
     def _staged(self, X: Any, rounds: Sequence[int]) -> Iterator[Array]:
         method = self.estimator.predict_proba if self.setup.n_classes else self.estimator.predict
@@ -53,6 +86,15 @@ class CatBoost(Estimator, Booster):
     def check(cls, setup: Setup) -> None:
         if importlib.util.find_spec("catboost") is None:
             raise missing_extra("catboost", "catboost")
-        if setup.native:
-            kind, settings = cls(setup)._class_and_settings(1)
-            check_native(setup, inspect.signature(kind).parameters, settings)
+        if not setup.native:
+            return
+        kind, settings = cls(setup)._class_and_settings(1)
+        known = inspect.signature(kind).parameters
+        allowed = known.keys() & f"{_ALWAYS_WORK} {_LEAF_SIZE}".split()
+        taken = {*settings, *_ALIASES_OF_TAKEN.split()} - {"boost_from_average"}
+        if "loss_function" in taken:
+            taken.add("objective")
+        check_names(setup.native, allowed, taken, unused=known)
+        grows_by_leaf = setup.native.get("grow_policy") in ("Depthwise", "Lossguide")
+        needs = {"`grow_policy: Depthwise` or `Lossguide`": (grows_by_leaf, _LEAF_SIZE)}
+        check_needs(setup.native, needs)

@@ -17,6 +17,7 @@ class Custom(Estimator):
     """Its `params` and `space` use the estimator's own names."""
 
     libraries = ("sklearn",)
+    has_knobs = False
     cost = 5.0
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:

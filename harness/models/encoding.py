@@ -1,5 +1,7 @@
 """One encoding for every model, learned from training rows, so that it cannot decide a verdict."""
 
+import sys
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,7 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.data.folds import deal, strata
 from harness.metrics import as_numbers
+from harness.models.units import feature_units
 from harness.text import label_key
 
 MAX_ONE_HOT = 12
@@ -21,14 +24,22 @@ _CROSS_FOLDS = 5
 class NumberCode:
     name: str
     fill: float  # for missing values; NaN where training saw some, and models learn their meaning
+    offset: float = 0.0  # models see (value - offset) / scale
+    scale: float = 1.0
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.offset, self.scale) == (0, 1)
 
     @property
     def outputs(self) -> list[str]:
         return [self.name]
 
     def apply(self, column: pd.Series) -> Array:
-        values = column.to_numpy(float).clip(-LARGEST, LARGEST)
-        return np.where(np.isnan(values), self.fill, values)[:, None]
+        values = column.to_numpy(float)
+        values = np.where(np.isnan(values), self.fill, values)
+        with np.errstate(over="ignore"):
+            return np.clip((values - self.offset) / self.scale, -LARGEST, LARGEST)[:, None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class CategoryCode:
     outputs: list[str]
 
     def apply(self, column: pd.Series) -> Array:
-        return np.asarray(self.table[_level_numbers(column, self.levels)])
+        return np.asarray(self.table[level_numbers(column, self.levels)])
 
 
 Code = NumberCode | CategoryCode
@@ -61,7 +72,7 @@ def learn_codes(data: Dataset, seed: int) -> tuple[list[Code], Array]:
         elif len(levels := _levels(column)) <= MAX_ONE_HOT:
             code = _one_hot(name, levels)
         else:
-            code, block = _target_means(name, levels, _level_numbers(column, levels), data, seed)
+            code, block = _target_means(name, levels, level_numbers(column, levels), data, seed)
         codes.append(code)
         blocks.append((code.apply(column) if block is None else block).astype(np.float32))
     return codes, _side_by_side(blocks)
@@ -72,11 +83,14 @@ def _side_by_side(blocks: list[Array]) -> Array:
 
 
 def _number_code(name: str, column: pd.Series) -> NumberCode | CategoryCode:
-    values = column.to_numpy(float).clip(-LARGEST, LARGEST)
+    values = column.to_numpy(float)
     absent = np.isnan(values)
     if absent.all():
         return CategoryCode(name, [], np.zeros((1, 1)), [name])  # nothing to learn: always 0
-    return NumberCode(name, np.nan if absent.any() else float(np.median(values)))
+    offset, scale = feature_units(values)
+    bound = min(LARGEST * scale, sys.float_info.max)
+    fill = np.nan if absent.any() else float(np.median(values.clip(offset - bound, offset + bound)))
+    return NumberCode(name, fill, offset, scale)
 
 
 def _levels(column: pd.Series) -> list[str]:
@@ -84,12 +98,23 @@ def _levels(column: pd.Series) -> list[str]:
     return [names[code] for code in np.unique(column.cat.codes)]
 
 
-def _level_numbers(column: pd.Series, levels: list[str]) -> Array:
-    numbers = {label_key(level): number for number, level in enumerate(levels)}
-    if not numbers:
+def level_numbers(column: pd.Series, levels: list[str]) -> Array:
+    """Each row's level, by its exact spelling or else by its key; len(levels) if it has none."""
+    if not levels:  # a column of numbers that was empty in training
         return np.zeros(len(column), np.intp)
-    known = [numbers.get(label_key(name), len(levels)) for name in [*column.cat.categories, ""]]
+    exact, by_key = {level: number for number, level in enumerate(levels)}, unique_keys(levels)
+    known = [
+        exact[name] if name in exact else by_key.get(label_key(name), len(levels))
+        for name in [*column.cat.categories, ""]
+    ]
     return np.asarray(np.array(known)[column.cat.codes])
+
+
+def unique_keys(levels: list[str]) -> dict[str, int]:
+    """The levels' numbers by `label_key`, without the keys that several share, as AA and Aa do."""
+    keys = [label_key(level) for level in levels]
+    counts = Counter(keys)
+    return {key: number for number, key in enumerate(keys) if counts[key] == 1}
 
 
 def _one_hot(name: str, levels: list[str]) -> CategoryCode:

@@ -9,13 +9,15 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import Model, Sample, Setup, as_output, check_native
+from harness.models.base import Model, Sample, Setup, as_output
+from harness.models.native import check_names
 
 
 class Estimator(Model, ABC):
     libraries: ClassVar[tuple[str, ...]] = ("sklearn.ensemble",)
     takes_missing: bool = True
     rounds_name: ClassVar[str] = "n_estimators"
+    unused_native: ClassVar[tuple[str, ...]] = ()  # its parameters that would have no effect
 
     @abstractmethod
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
@@ -87,7 +89,8 @@ class Estimator(Model, ABC):
         if not setup.native:
             return
         kind, settings = cls(setup)._class_and_settings(1)
-        check_native(setup, kind._get_param_names(), [*settings, "warm_start"])
+        allowed = set(kind._get_param_names()) - set(cls.unused_native)
+        check_names(setup.native, allowed, [*settings, "warm_start"], cls.unused_native)
         try:
             kind(**settings | setup.native)._validate_params()
         except ValueError as error:

@@ -1,5 +1,6 @@
 """scikit-learn's histogram gradient boosting."""
 
+import inspect
 from typing import Any, ClassVar
 
 from harness.models.base import Booster, Sample, booster_defaults
@@ -12,10 +13,14 @@ class HistGBM(Estimator, Booster):
     losses = ("squared_error", "absolute_error", "quantile", "poisson", "gamma")
     supports_monotonic = True
     rounds_name = "max_iter"
+    unused_native = ("validation_fraction", "n_iter_no_change", "tol", "scoring")
     cost = 3.0
 
     def _fit(self, train: Sample) -> None:
         """Left alone, it would bin the rows again for every trial and every warm start."""
+        if not _bins_as_expected(self.estimator):
+            super()._fit(train)
+            return
         estimator, bin_data = self.estimator, self.estimator._bin_data
 
         def bin_once(*arguments: Any, **keywords: Any) -> Any:
@@ -48,3 +53,13 @@ class HistGBM(Estimator, Booster):
             return HistGradientBoostingClassifier, settings
         settings |= {"loss": params["loss"] or "squared_error", "quantile": self.setup.quantile}
         return HistGradientBoostingRegressor, settings
+
+
+def _bins_as_expected(estimator: Any) -> bool:
+    """Whether the private method that `_fit` wraps is the one that it was written for."""
+    method = getattr(type(estimator), "_bin_data", None)
+    if not inspect.isfunction(method):
+        return False
+    arguments = list(inspect.signature(method).parameters)
+    expected = ["self", "X", "sample_weight", "is_training_data"]
+    return arguments == expected and "_bin_mapper" in method.__code__.co_names

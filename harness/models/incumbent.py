@@ -17,6 +17,7 @@ class Incumbent(Model):
     """
 
     libraries = ("sklearn.linear_model",)
+    learns = False
     cost = 0.0
 
     @classmethod

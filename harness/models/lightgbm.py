@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from harness.arrays import Array
-from harness.models.base import (
-    Booster,
-    Sample,
-    Setup,
-    as_output,
-    booster_defaults,
-    check_native,
-    huber_delta,
-)
+from harness.models import lightgbm_native
+from harness.models.base import Booster, Sample, Setup, as_output, booster_defaults, huber_delta
+from harness.models.calibration import Calibration
 from harness.spec.knobs import Params
 
 _OBJECTIVES = {
@@ -31,11 +27,6 @@ _NAMES = {
     "min_samples_leaf": "min_data_in_leaf",
     "l2": "lambda_l2",
 }
-_TAKEN = (
-    *_NAMES.values(),
-    *("objective", "num_class", "num_iterations", "max_depth", "num_leaves", "num_threads"),
-    *("early_stopping_round", "monotone_constraints", "categorical_feature"),
-)
 
 
 class LightGBM(Booster):
@@ -73,13 +64,40 @@ class LightGBM(Booster):
         values = self.booster.predict(X, num_threads=self.setup.threads)
         return as_output(values, self.setup.n_classes)
 
-    def save_native(self, path: Path) -> "LightGBM":
+    def save_native(self, path: Path, calibration: Calibration | None = None) -> "LightGBM":
         import lightgbm
 
-        self.booster.save_model(path)
+        booster = self.booster
+        if calibration:
+            booster = lightgbm.Booster(model_str=self._calibrated_text(calibration))
+        booster.save_model(path)
         reloaded = LightGBM(self.setup)
         reloaded.booster = lightgbm.Booster(model_file=path)
         return reloaded
+
+    def _calibrated_text(self, calibration: Calibration) -> str:
+        """The model's text, with every tree scaled, and the first round's trees shifted."""
+        lines = self.booster.model_to_string().splitlines()
+        shifts = calibration.score_shifts / self.sigmoid
+        if "average_output" in lines:  # `boosting: rf`
+            shifts = shifts * self.booster.current_iteration()
+        shift, kept = 0.0, []
+        for line in lines:
+            key, _, text = line.partition("=")
+            if key == "Tree":
+                shift = shifts[int(text)] if int(text) < len(shifts) else 0.0
+            if key in ("leaf_value", "internal_value", "leaf_const", "leaf_coeff"):
+                values = calibration.slope * np.array(text.split(), float)
+                values += 0.0 if key == "leaf_coeff" else shift  # those are a linear leaf's slopes
+                line = f"{key}={' '.join(map(repr, values.tolist()))}"
+            if key != "tree_sizes":  # an optional index of the text, which no longer fits
+                kept.append(line)
+        return "\n".join(kept) + "\n"
+
+    @property
+    def sigmoid(self) -> float:
+        """The logit of a binary model, in units of its raw score."""
+        return float(self.setup.native.get("sigmoid", 1.0)) if self.setup.n_classes == 2 else 1.0
 
     def _start(self, train: Sample) -> Any:
         import lightgbm
@@ -97,13 +115,14 @@ class LightGBM(Booster):
         room = min(
             2 ** (params["max_depth"] or 17), 2 + 2 * len(train.y) // params["min_samples_leaf"]
         )
+        native = lightgbm_native.with_main_names(setup.native)
         settings = {name: params[knob] for knob, name in _NAMES.items()} | {
             "max_depth": params["max_depth"] or -1,
             "num_leaves": min(params["max_leaves"] or 2**17, room),
             "bagging_freq": 1,  # without it, `bagging_fraction` does nothing
             "feature_pre_filter": False,  # so that any `min_data_in_leaf` can reuse the bins
             "deterministic": True,
-            "force_row_wise": True,
+            "force_row_wise": not native.get("force_col_wise"),
             "metric": "None",
             "seed": setup.seed,
             "num_threads": setup.threads,
@@ -120,13 +139,9 @@ class LightGBM(Booster):
             settings["alpha"] = (
                 huber_delta(train.y) if params["loss"] == "huber" else setup.quantile
             )
-        return settings | setup.native
+        return settings | native
 
     @classmethod
     def check(cls, setup: Setup) -> None:
         if setup.native:
-            from lightgbm.basic import _ConfigAliases  # LightGBM itself ignores a misspelt name
-
-            aliases = _ConfigAliases._get_all_param_aliases()
-            allowed = [alias for names in aliases.values() for alias in names]
-            check_native(setup, allowed, [alias for name in _TAKEN for alias in aliases[name]])
+            lightgbm_native.check(setup)

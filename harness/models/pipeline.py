@@ -9,11 +9,14 @@ import pandas as pd
 from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.models.base import Model, Sample, Setup
+from harness.models.calibration import Calibration, base_rates
 from harness.models.constant import Constant
 from harness.models.encoding import Code, encode, learn_codes
 from harness.models.registry import adapter_for
 from harness.spec.knobs import Params
 from harness.spec.schema import Space
+
+_SPREAD_ROWS = 2000  # enough to tell how much a model's predictions vary
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,15 @@ class Preprocessing:
 class Pipeline:
     preprocessing: Preprocessing
     model: Model
+    calibration: Calibration | None = None
 
     def predict(self, features: pd.DataFrame) -> Array:
-        return self.preprocessing.restore(self.model.predict(self.preprocessing.matrix(features)))
+        X = self.preprocessing.matrix(features)
+        if self.calibration:
+            output = self.calibration.apply(self.model.log_probabilities(X))
+        else:
+            output = self.model.predict(X)
+        return self.preprocessing.restore(output)
 
 
 @dataclass(frozen=True)
@@ -109,15 +118,20 @@ class TrainingSet:
             quantile=config.quantile,
             monotonic=tuple(monotonic.get(code.name, 0) for code in codes for _ in code.outputs),
         )
-        nothing_to_learn = np.ptp(self.sample.y) == 0 and config.kind != "incumbent"
+        nothing_to_learn = np.ptp(self.sample.y) == 0 and config.adapter.learns
         return (
             Constant(setup) if nothing_to_learn or setup.n_classes == 1 else config.adapter(setup)
         )
 
-    def fit(self, params: Params) -> Pipeline:
+    def fit(self, params: Params, calibration: Calibration | None = None) -> Pipeline:
         model = self.model(params)
         model.fit(self.sample)
-        return Pipeline(self.preprocessing, model)
+        if calibration:
+            X, y, weights = self.sample.X, self.sample.y, self.sample.weights
+            rows = np.random.default_rng(self.seed).permutation(len(y))[:_SPREAD_ROWS]
+            own = model.predict(X.take(rows, axis=0))
+            calibration = calibration.for_refit(own, base_rates(y, weights))
+        return Pipeline(self.preprocessing, model, calibration)
 
     def watch(self, features: pd.DataFrame) -> Sample:
         """Rows to predict while training. Their targets stay out of the library's reach."""

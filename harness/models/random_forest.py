@@ -14,6 +14,8 @@ from harness.models.estimator import Estimator, n_drawn
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
 
+_NODE_BYTES, _VALUE_BYTES = 64, 8  # in scikit-learn's trees; a node has a value for each class
+
 
 class RandomForest(Estimator):
     defaults: ClassVar[Params] = {
@@ -46,6 +48,22 @@ class RandomForest(Estimator):
         return cls.defaults | {
             "colsample": math.isqrt(n_features) / n_features if n_classes else 1.0
         }
+
+    @classmethod
+    def fit_bytes(cls, fixed: Params, space: Space, n_rows: int, n_classes: int) -> float:
+        """The trees, grown as far as a target of pure noise would grow them."""
+
+        def reach(knob: str) -> list[float]:
+            values = space.get(knob, [(cls.defaults | fixed)[knob]])
+            ends = (values.low, values.high) if isinstance(values, Range) else values
+            return [math.inf if value is None else float(value) for value in ends]
+
+        distinct_rows = n_rows * (1 - math.exp(-max(reach("subsample"))))
+        # A leaf ends above its least size, and neighbours of one class share a leaf.
+        leaf_rows = max(1.4 * min(reach("min_samples_leaf")) - 0.4, 1 + 2 / (n_classes or math.inf))
+        by_depth = 2 ** min(max(reach("max_depth")), 64)
+        leaves = min(distinct_rows / leaf_rows, by_depth, max(reach("max_leaves")))
+        return max(reach("rounds")) * 2 * leaves * (_NODE_BYTES + _VALUE_BYTES * (n_classes or 1))
 
     @classmethod
     def sources(cls, kind: str) -> list[Path]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import Booster, Sample, Setup, booster_defaults, check_native
+from harness.models.base import Booster, Sample, Setup, booster_defaults
+from harness.models.native import check_names, check_needs
 from harness.spec.knobs import LOSSES, Params
 
 
@@ -18,6 +19,8 @@ class ScratchGBM(Booster):
     losses = LOSSES[1:]
     libraries = ("numba",)
     supports_monotonic = True
+    losses_without_monotonic = ()
+    check_is_complete = True
     cost = 0.4
 
     def fit(self, train: Sample) -> None:
@@ -61,9 +64,10 @@ class ScratchGBM(Booster):
 
     @classmethod
     def check(cls, setup: Setup) -> None:
-        check_native(
-            setup, allowed=("leaf_values", "l1_regularization", "max_bins", "alpha"), taken=()
-        )
+        allowed = ("leaf_values", "l1_regularization", "max_bins", "alpha")
+        check_names(setup.native, allowed, taken=())
+        has_alpha = setup.params["loss"] in ("huber", "quantile")
+        check_needs(setup.native, {"`loss: huber` or `quantile`": (has_alpha, "alpha")})
         if setup.native:
             try:
                 _estimator(setup)._validate_params()

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
-from harness.models.base import Booster, booster_defaults
+from harness.models.base import Booster, Setup, booster_defaults
 from harness.models.estimator import Estimator, n_drawn
+from harness.models.native import check_needs
 from harness.spec.knobs import Params
 
 
@@ -11,6 +12,7 @@ class SklearnGBM(Estimator, Booster):
     defaults: ClassVar[Params] = booster_defaults("l2")
     losses = ("squared_error", "absolute_error", "huber", "quantile")
     takes_missing = False
+    unused_native = ("validation_fraction", "tol")
     cost = 12.0
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
@@ -30,3 +32,8 @@ class SklearnGBM(Estimator, Booster):
         if params["loss"] == "quantile":
             settings["alpha"] = self.setup.quantile
         return GradientBoostingRegressor, settings | {"loss": params["loss"] or "squared_error"}
+
+    @classmethod
+    def check(cls, setup: Setup) -> None:
+        super().check(setup)
+        check_needs(setup.native, {"`loss: huber`": (setup.params["loss"] == "huber", "alpha")})

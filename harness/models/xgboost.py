@@ -11,15 +11,9 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import (
-    Booster,
-    Sample,
-    Setup,
-    as_output,
-    booster_defaults,
-    check_native,
-    huber_delta,
-)
+from harness.models.base import Booster, Sample, Setup, as_output, booster_defaults, huber_delta
+from harness.models.calibration import Calibration, log_softmax
+from harness.models.native import check_names, check_needs
 from harness.spec.knobs import Params
 
 _OBJECTIVES = {
@@ -40,8 +34,14 @@ _TAKEN = (
     *_NAMES.values(),
     *("eta", "lambda", "objective", "n_estimators", "max_depth", "max_leaves", "n_jobs", "device"),
     *("early_stopping_rounds", "monotone_constraints", "tree_method", "random_state"),
+    *("seed", "nthread", "num_class", "quantile_alpha"),
 )
-_NO_GPU = "`device: cuda` needs an NVIDIA GPU that XGBoost can use, and this machine has none."
+_ALWAYS_WORK = """
+    booster gamma min_split_loss min_child_weight max_delta_step sampling_method colsample_bylevel
+    colsample_bynode alpha reg_alpha grow_policy max_bin num_parallel_tree interaction_constraints
+    base_score boost_from_average multi_strategy max_cached_hist_node verbosity validate_parameters
+"""
+_NO_GPU = "`device: cuda` needs an NVIDIA GPU, and the `xgboost` package in place of `xgboost-cpu`."
 
 
 class XGBoost(Booster):
@@ -74,13 +74,39 @@ class XGBoost(Booster):
     def predict(self, X: Any) -> Array:
         return as_output(self.booster.inplace_predict(X), self.setup.n_classes)
 
-    def save_native(self, path: Path) -> "XGBoost":
+    def log_probabilities(self, X: Any) -> Array:
+        """From the raw scores, since its float32 probabilities are coarse near 1."""
+        scores = np.array(self.booster.inplace_predict(X, predict_type="margin"), np.float64)
+        return log_softmax(scores if scores.ndim == 2 else np.outer(scores, [0, 1]))
+
+    def save_native(self, path: Path, calibration: Calibration | None = None) -> "XGBoost":
         import xgboost
 
-        self.booster.save_model(path)
+        booster = self.booster
+        if calibration:
+            booster = xgboost.Booster(model_file=self._calibrated_json(calibration))
+        booster.save_model(path)
         reloaded = XGBoost(self.setup)
         reloaded.booster = xgboost.Booster(model_file=path)
         return reloaded
+
+    def _calibrated_json(self, calibration: Calibration) -> bytearray:
+        """The model with every leaf scaled, and its starting score scaled and shifted."""
+        from scipy.special import expit, logit
+
+        model, slope = json.loads(self.booster.save_raw("json")), calibration.slope
+        for tree in tree_model(model)["trees"]:
+            leaves = np.array(tree["left_children"]) < 0  # a leaf's condition is its value
+            factors = {"split_conditions": np.where(leaves, slope, 1), "base_weights": slope}
+            for key, factor in (factors | {"leaf_weights": slope}).items():
+                if key in tree:
+                    tree[key] = (np.array(tree[key]) * factor).tolist()
+        header, shifts = model["learner"]["learner_model_param"], calibration.score_shifts
+        start = np.array(json.loads(header["base_score"]))
+        binary = self.setup.n_classes == 2  # then it is stored as a probability
+        start = expit(slope * logit(start) + shifts) if binary else slope * start + shifts
+        header["base_score"] = json.dumps(start.tolist())
+        return bytearray(json.dumps(model).encode())
 
     def _start(self, train: Sample, *watched: Any) -> Any:
         import xgboost
@@ -103,6 +129,7 @@ class XGBoost(Booster):
             "max_depth": params["max_depth"] or 0,
             "seed": setup.seed,
             "seed_per_iteration": True,  # boosters that take turns share one generator
+            "validate_parameters": True,  # it then warns of a setting that it does not use
             "nthread": setup.threads,
             "device": setup.device,
         }
@@ -124,16 +151,32 @@ class XGBoost(Booster):
 
     @classmethod
     def check(cls, setup: Setup) -> None:
-        if setup.native:
-            import xgboost
+        if not setup.native:
+            return
+        import xgboost
 
-            allowed = [*xgboost.XGBModel().get_params(), "alpha", "min_split_loss", "huber_slope"]
-            check_native(setup, allowed, _TAKEN)
+        needs = {
+            "`booster: dart`": (
+                setup.native.get("booster") == "dart",
+                "rate_drop skip_drop one_drop sample_type normalize_type",
+            ),
+            "`loss: huber`": (setup.params["loss"] == "huber", "huber_slope"),
+            "a binary target": (setup.n_classes == 2, "scale_pos_weight"),
+        }
+        allowed = " ".join([_ALWAYS_WORK, *(settings for _, settings in needs.values())]).split()
+        check_names(setup.native, allowed, _TAKEN, unused=xgboost.XGBModel().get_params())
+        check_needs(setup.native, needs)
 
     @classmethod
     def check_device(cls) -> None:
         if not _has_gpu():
             raise InputError(_NO_GPU, "device")
+
+
+def tree_model(saved: dict[str, Any]) -> dict[str, Any]:
+    """The part of a model's JSON that holds its trees, which dart nests one level deeper."""
+    booster = saved["learner"]["gradient_booster"]
+    return dict(booster.get("gbtree", booster)["model"])
 
 
 @cache

@@ -64,7 +64,7 @@ class Tuned(Task, ABC):
         metric = self._metric(train)
         tuning = tune(train, self.config, training.defaults, metric, self.inner_folds, self.seed)
         tuned = time.perf_counter()
-        pipeline = training.fit(tuning.params)
+        pipeline = training.fit(tuning.params, tuning.calibration)
         seconds = {"tune": tuned - started, "fit": time.perf_counter() - tuned}
         seconds["library"] = tuning.library_seconds + seconds["fit"]
         params, chosen = pipeline.model.setup.params, tuning.params | self.config.fixed

@@ -12,7 +12,9 @@ from harness.data.dataset import Dataset
 from harness.data.folds import Split
 from harness.metrics import Metric
 from harness.models.base import Sample
+from harness.models.calibration import base_rates
 from harness.models.pipeline import ModelConfig, TrainingSet
+from harness.search.calibrate import Validated
 from harness.search.coarse import coarsen
 from harness.spec.knobs import Params
 
@@ -29,18 +31,18 @@ class InnerFold:
         self.training = TrainingSet.of(data.take(train), config, seed)
 
     def samples(self, final: bool) -> tuple[Sample, Sample]:
-        """The rows to train on and to watch, in a full run or in a sketch."""
-        return self._in_full if final else self._sketched
+        """The rows to train on and to watch, in a full run or in a low-fidelity one."""
+        return self._in_full if final else self._low_fidelity
 
-    def forget_sketches(self) -> None:
-        vars(self).pop("_sketched", None)
+    def forget_low_fidelity(self) -> None:
+        vars(self).pop("_low_fidelity", None)
 
     @cached_property
     def _in_full(self) -> tuple[Sample, Sample]:
         return self._with_watched(np.append(self._valid, self._shown))
 
     @cached_property
-    def _sketched(self) -> tuple[Sample, Sample]:
+    def _low_fidelity(self) -> tuple[Sample, Sample]:
         samples = self._with_watched(self._valid)
         return coarsen(*samples) if self.training.config.adapter.boosted else samples
 
@@ -54,6 +56,14 @@ class InnerFold:
             output[n_valid:] if on_train else output[:n_valid]
         )
         return -metric.sign * metric(self._data.y[rows], predictions, self._data.weights_of(rows))
+
+    def validated(self, output: Array) -> Validated:
+        """The validation rows of a full run's output, for a fold that trained on every class."""
+        rows, sample = self._valid, self.training.sample
+        y = np.searchsorted(self.training.preprocessing.classes, self._data.y[rows])
+        rates = base_rates(sample.y, sample.weights)
+        on_valid, on_train = np.split(output, [len(rows)])
+        return Validated(on_valid, y, self._data.weights_or_ones[rows], rates, on_train)
 
 
 @dataclass
@@ -82,8 +92,11 @@ def checkpoints(first: int, rounds: int, growth: float) -> list[int]:
 
 def trace(
     folds: list[InnerFold], params: Params, metric: Metric, final: bool, bar: float = math.inf
-) -> Curve:
-    """Follow the mean validation curve until it ends, stalls, or cannot get under `bar`."""
+) -> tuple[Curve, list[Array]]:
+    """Follow the mean validation curve until it ends, stalls, or cannot get under `bar`.
+
+    Also returns each fold's output at the chosen point.
+    """
     config = folds[0].training.config
     params = folds[0].training.defaults | params
     staged = "rounds" in config.adapter.defaults
@@ -91,6 +104,7 @@ def trace(
     rounds = checkpoints(first, params["rounds"], 1.1 if final else 1.25) if staged else [1]
     runs = [fold.training.model(params).stages(*fold.samples(final), rounds) for fold in folds]
     curve, outputs, improved = Curve(), [np.empty(0)] * len(folds), 0
+    chosen_outputs = outputs
     for count in rounds:
         started = time.perf_counter()
         # A fold with one class has a constant model, which has a single stage.
@@ -105,16 +119,17 @@ def trace(
                 sum(f.loss(metric, out, on_train=True) for f, out in pairs) / len(folds)
             )
         if not config.early_stopping:
+            chosen_outputs = outputs
             continue
         if len(curve.valid) == 1 or loss <= curve.loss:  # of equals, the later is better calibrated
             improved = count if len(curve.valid) == 1 or loss < curve.loss else improved
-            curve.chosen = len(curve.valid) - 1
+            curve.chosen, chosen_outputs = len(curve.valid) - 1, outputs
         if count - improved >= (params["patience"] or _patience(params["learning_rate"], improved)):
             break
         if count < rounds[-1] and _best_case(curve, params["learning_rate"], rounds[-1]) > bar:
             curve.abandoned = True
             break
-    return curve
+    return curve, chosen_outputs
 
 
 def _patience(learning_rate: float, best_rounds: int) -> float:

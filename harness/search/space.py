@@ -5,9 +5,9 @@ from typing import Any
 from harness.data.prepare import Prepared
 from harness.errors import InputError, listed, unknown
 from harness.models.base import Model, Setup
-from harness.models.custom import Custom
 from harness.models.pipeline import ModelConfig
 from harness.models.registry import adapter_for
+from harness.search.preflight import try_native
 from harness.spec.knobs import KNOBS, Params, checked
 from harness.spec.schema import Dimension, ModelSpec, Range, Space, Spec
 
@@ -29,7 +29,7 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
     fixed, own_space = _own_settings(entry, adapter)
     shared = checked_space(spec.search.space) if adapter.boosted else {}
     space = {**(shared | own_space or adapter.space)}
-    lacking = [] if adapter is Custom else [knob for knob in space if knob not in adapter.defaults]
+    lacking = [knob for knob in space if knob not in adapter.defaults] if adapter.has_knobs else []
     notes = [f"has no {knob}" for knob in lacking]
     space = {knob: space[knob] for knob in sorted(space) if knob not in (*lacking, *fixed)}
     for knob, dimension in list(space.items()):
@@ -38,10 +38,10 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
             del space[knob]
 
     losses = [fixed["loss"]] if "loss" in fixed else _extremes(space.get("loss", []))
-    if adapter is not Custom:
+    if adapter.has_knobs:
         _check_losses(losses, adapter, prepared)
     monotonic = _monotonic(entry, prepared)
-    if monotonic and (reason := _cannot_constrain(entry, adapter, losses)):
+    if monotonic and (reason := _cannot_constrain(adapter, losses)):
         if entry.monotonic:
             raise InputError(f"{entry.kind} {reason}.", "monotonic")
         notes.append(reason)
@@ -58,22 +58,30 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
         quantile=spec.quantile if "quantile" in losses else 0.5,
         monotonic=monotonic,
     )
-    n_classes = len(prepared.data.labels)
-    example = (
-        adapter.defaults_for(n_classes, 1) | fixed | {k: _extremes(d)[0] for k, d in space.items()}
-    )
-    adapter.check(Setup(entry.kind, n_classes, example, entry.native))
+    _check_with_library(config, prepared)
     return config, notes
 
 
+def _check_with_library(config: ModelConfig, prepared: Prepared) -> None:
+    """Some settings clash only with part of a space, so both of its ends are tried."""
+    adapter, n_classes = config.adapter, len(prepared.data.labels)
+    ends = [{knob: _extremes(d)[end] for knob, d in config.space.items()} for end in (0, -1)]
+    example = adapter.defaults_for(n_classes, 1) | config.fixed | ends[0]
+    adapter.check(Setup(config.kind, n_classes, example, config.native))
+    if config.native and adapter.has_knobs and not adapter.check_is_complete:
+        defaults = adapter.defaults_for(n_classes, prepared.data.features.shape[1])
+        untuned = inside(defaults, config.space)
+        try_native(config, prepared.data, ends if config.trials else [untuned])
+
+
 def _own_settings(entry: ModelSpec, adapter: type[Model]) -> tuple[Params, Space]:
-    if entry.kind == "incumbent" and not entry.column:
+    if not adapter.learns and not entry.column:
         raise InputError("name the column of existing scores with `column:`.")
     for knob in entry.params.keys() & entry.space.keys():
         raise InputError(
             "this is also under `params`; it cannot be fixed and searched.", "space", knob
         )
-    if adapter is Custom:
+    if not adapter.has_knobs:
         return dict(entry.params), entry.space
     key = "params"
     try:
@@ -114,11 +122,10 @@ def _monotonic(entry: ModelSpec, prepared: Prepared) -> dict[str, int]:
     return {name: direction for name, direction in wanted.items() if direction}
 
 
-def _cannot_constrain(entry: ModelSpec, adapter: type[Model], losses: list[Any]) -> str | None:
+def _cannot_constrain(adapter: type[Model], losses: list[Any]) -> str | None:
     if not adapter.supports_monotonic:
         return "has no monotonic constraints"
-    # Other libraries set such leaves after growing the tree, which undoes the constraint.
-    if entry.kind != "scratch_gbm" and {"absolute_error", "quantile"} & set(losses):
+    if any(loss in adapter.losses_without_monotonic for loss in losses):
         return "has no monotonic constraints with this loss"
     return None
 
@@ -171,7 +178,7 @@ def describe(config: ModelConfig) -> str:
             return f"{dimension.low:g} to {dimension.high:g}{' (log)' if dimension.log else ''}"
         return " or ".join(map(str, dimension))
 
-    start = inside(config.adapter.defaults, config.space) if config.kind.isidentifier() else {}
+    start = inside(config.adapter.defaults, config.space) if config.adapter.has_knobs else {}
     searched = [f"{knob} {one(dimension)}" for knob, dimension in config.space.items()]
     untuned = {knob: value for knob, value in start.items() if config.adapter.defaults[knob]}
     fixed = (config.fixed if config.trials else untuned | config.fixed) | config.native

@@ -1,0 +1,35 @@
+"""Refuse `native` settings that a library would ignore or fail on, before any training."""
+
+from collections.abc import Collection, Mapping
+
+from harness.errors import InputError, unknown
+from harness.spec.knobs import Params
+
+
+def check_names(
+    native: Params, allowed: Collection[str], taken: Collection[str], unused: Collection[str] = ()
+) -> None:
+    """`unused` holds names that the library knows; of these, only the `allowed` can work here."""
+    for name in native:
+        if name in taken:
+            raise InputError("the harness sets this; use its knob under `params`.", "native", name)
+        if name in allowed:
+            continue
+        if name in unused:
+            raise InputError(
+                "this cannot take effect, since the harness itself reads and encodes the data, "
+                "scores and stops early. Remove it.",
+                "native",
+                name,
+            )
+        raise unknown("native setting", name, sorted(set(allowed) - set(taken)), "native", name)
+
+
+def check_needs(
+    native: Params, needs: Mapping[str, tuple[bool, str]], main_names: Mapping[str, str] = {}
+) -> None:
+    """`needs` maps a condition in words to whether it is met, and to the settings that need it."""
+    for condition, (met, settings) in needs.items():
+        for name in native:
+            if not met and main_names.get(name, name) in settings.split():
+                raise InputError(f"this has no effect without {condition}.", "native", name)
