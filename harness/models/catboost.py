@@ -12,7 +12,7 @@ from harness.errors import missing_extra
 from harness.models.base import Booster, Sample, Setup, booster_defaults
 from harness.models.calibration import base_rates, smoothed_log
 from harness.models.estimator import Estimator
-from harness.models.native import check_names, check_needs
+from harness.models.native import check_names, check_needs, names_in
 from harness.spec.knobs import Params
 
 _ALIASES_OF_TAKEN = """
@@ -21,15 +21,12 @@ _ALIASES_OF_TAKEN = """
 """
 _ALWAYS_WORK = """
     border_count max_bin feature_border_type per_float_feature_quantization nan_mode random_strength
-    random_score_type leaf_estimation_method leaf_estimation_backtracking boosting_type grow_policy
-    score_function sampling_frequency boost_from_average feature_weights penalties_coefficient
+    random_score_type leaf_estimation_method boosting_type grow_policy score_function max_leaves
+    num_leaves sampling_frequency boost_from_average feature_weights penalties_coefficient
     first_feature_use_penalties per_object_feature_penalties ignored_features langevin
-    diffusion_temperature posterior_sampling approx_on_full_history fold_len_multiplier
-    fold_permutation_block has_time used_ram_limit allow_const_label
-    sparse_features_conflict_fraction
-    class_weights auto_class_weights scale_pos_weight loss_function objective max_leaves num_leaves
+    diffusion_temperature posterior_sampling used_ram_limit allow_const_label class_weights
+    auto_class_weights scale_pos_weight loss_function objective sparse_features_conflict_fraction
 """
-_LEAF_SIZE = "min_data_in_leaf min_child_samples"
 
 
 class CatBoost(Estimator, Booster):
@@ -60,7 +57,8 @@ class CatBoost(Estimator, Booster):
             "logging_level": "Silent",
             "allow_writing_files": False,
         }
-        if setup.n_classes <= 2:
+        own_loss = setup.native.get("loss_function") or setup.native.get("objective")
+        if setup.n_classes <= 2 and own_loss in (None, "Logloss", "CrossEntropy"):
             settings["boost_from_average"] = True  # left alone, a classifier starts at 0.5
         if setup.n_classes:
             return CatBoostClassifier, settings
@@ -90,11 +88,18 @@ class CatBoost(Estimator, Booster):
             return
         kind, settings = cls(setup)._class_and_settings(1)
         known = inspect.signature(kind).parameters
-        allowed = known.keys() & f"{_ALWAYS_WORK} {_LEAF_SIZE}".split()
+        needs = {
+            "`grow_policy: Depthwise` or `Lossguide`": (
+                setup.native.get("grow_policy") in ("Depthwise", "Lossguide"),
+                "min_data_in_leaf min_child_samples",
+            ),
+            "`boosting_type: Ordered`": (
+                setup.native.get("boosting_type") == "Ordered",
+                "approx_on_full_history fold_len_multiplier fold_permutation_block has_time",
+            ),
+        }
         taken = {*settings, *_ALIASES_OF_TAKEN.split()} - {"boost_from_average"}
         if "loss_function" in taken:
             taken.add("objective")
-        check_names(setup.native, allowed, taken, unused=known)
-        grows_by_leaf = setup.native.get("grow_policy") in ("Depthwise", "Lossguide")
-        needs = {"`grow_policy: Depthwise` or `Lossguide`": (grows_by_leaf, _LEAF_SIZE)}
+        check_names(setup.native, known.keys() & names_in(_ALWAYS_WORK, needs), taken, unused=known)
         check_needs(setup.native, needs)

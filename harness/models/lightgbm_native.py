@@ -4,7 +4,7 @@ from functools import cache
 
 from harness.errors import InputError
 from harness.models.base import Setup
-from harness.models.native import check_names, check_needs
+from harness.models.native import check_names, check_needs, names_in
 from harness.spec.knobs import Params
 
 _TAKEN = """
@@ -16,7 +16,7 @@ _ALWAYS_WORK = """
     boosting data_sample_strategy seed deterministic force_col_wise force_row_wise verbosity
     histogram_pool_size min_sum_hessian_in_leaf bagging_freq bagging_seed feature_fraction_bynode
     feature_fraction_seed extra_trees max_delta_step lambda_l1 min_gain_to_split feature_contri
-    monotone_constraints_method monotone_penalty cegb_tradeoff cegb_penalty_split
+    cegb_tradeoff cegb_penalty_split
     cegb_penalty_feature_lazy cegb_penalty_feature_coupled path_smooth interaction_constraints
     use_quantized_grad linear_tree max_bin max_bin_by_feature min_data_in_bin
     bin_construct_sample_cnt data_random_seed is_enable_sparse enable_bundle use_missing
@@ -45,6 +45,7 @@ def check(setup: Setup) -> None:
             bool(given.get("use_quantized_grad")),
             "num_grad_quant_bins quant_train_renew_leaf stochastic_rounding",
         ),
+        "`monotonic`": (bool(setup.monotonic), "monotone_constraints_method monotone_penalty"),
         "a binary target": (
             setup.n_classes == 2,
             "is_unbalance scale_pos_weight sigmoid pos_bagging_fraction neg_bagging_fraction",
@@ -57,12 +58,11 @@ def check(setup: Setup) -> None:
         ),
     }
 
-    def with_aliases(*texts: str) -> list[str]:
-        wanted = " ".join(texts).split()
+    def with_aliases(wanted: list[str]) -> list[str]:
         return [alias for alias, name in main_names.items() if name in wanted]
 
-    allowed = with_aliases(_ALWAYS_WORK, *(settings for _, settings in needs.values()))
-    check_names(setup.native, allowed, with_aliases(_TAKEN), unused=main_names)
+    allowed = with_aliases(names_in(_ALWAYS_WORK, needs))
+    check_names(setup.native, allowed, with_aliases(_TAKEN.split()), unused=main_names)
     check_needs(setup.native, needs, main_names)
     if len(given) < len(setup.native):
         raise InputError("two of these are names for one setting.", "native")

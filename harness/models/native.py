@@ -5,6 +5,13 @@ from collections.abc import Collection, Mapping
 from harness.errors import InputError, unknown
 from harness.spec.knobs import Params
 
+# From a condition in words, to whether it is met and the names of the settings that need it.
+Needs = Mapping[str, tuple[bool, str]]
+
+
+def names_in(unconditional: str, needs: Needs) -> list[str]:
+    return " ".join([unconditional, *(settings for _, settings in needs.values())]).split()
+
 
 def check_names(
     native: Params, allowed: Collection[str], taken: Collection[str], unused: Collection[str] = ()
@@ -17,18 +24,15 @@ def check_names(
             continue
         if name in unused:
             raise InputError(
-                "this cannot take effect, since the harness itself reads and encodes the data, "
-                "scores and stops early. Remove it.",
+                "this cannot take effect here: the harness itself handles files, missing values, "
+                "categories, the loss, metrics and early stopping. Remove it.",
                 "native",
                 name,
             )
         raise unknown("native setting", name, sorted(set(allowed) - set(taken)), "native", name)
 
 
-def check_needs(
-    native: Params, needs: Mapping[str, tuple[bool, str]], main_names: Mapping[str, str] = {}
-) -> None:
-    """`needs` maps a condition in words to whether it is met, and to the settings that need it."""
+def check_needs(native: Params, needs: Needs, main_names: Mapping[str, str] = {}) -> None:
     for condition, (met, settings) in needs.items():
         for name in native:
             if not met and main_names.get(name, name) in settings.split():

@@ -12,7 +12,7 @@ class SklearnGBM(Estimator, Booster):
     defaults: ClassVar[Params] = booster_defaults("l2")
     losses = ("squared_error", "absolute_error", "huber", "quantile")
     takes_missing = False
-    unused_native = ("validation_fraction", "tol")
+    unused_native = ("validation_fraction", "tol", "criterion")
     cost = 12.0
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:

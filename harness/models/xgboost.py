@@ -13,7 +13,7 @@ from harness.arrays import Array
 from harness.errors import InputError
 from harness.models.base import Booster, Sample, Setup, as_output, booster_defaults, huber_delta
 from harness.models.calibration import Calibration, log_softmax
-from harness.models.native import check_names, check_needs
+from harness.models.native import check_names, check_needs, names_in
 from harness.spec.knobs import Params
 
 _OBJECTIVES = {
@@ -39,7 +39,7 @@ _TAKEN = (
 _ALWAYS_WORK = """
     booster gamma min_split_loss min_child_weight max_delta_step sampling_method colsample_bylevel
     colsample_bynode alpha reg_alpha grow_policy max_bin num_parallel_tree interaction_constraints
-    base_score boost_from_average multi_strategy max_cached_hist_node verbosity validate_parameters
+    base_score multi_strategy max_cached_hist_node verbosity validate_parameters
 """
 _NO_GPU = "`device: cuda` needs an NVIDIA GPU, and the `xgboost` package in place of `xgboost-cpu`."
 
@@ -129,7 +129,6 @@ class XGBoost(Booster):
             "max_depth": params["max_depth"] or 0,
             "seed": setup.seed,
             "seed_per_iteration": True,  # boosters that take turns share one generator
-            "validate_parameters": True,  # it then warns of a setting that it does not use
             "nthread": setup.threads,
             "device": setup.device,
         }
@@ -163,7 +162,7 @@ class XGBoost(Booster):
             "`loss: huber`": (setup.params["loss"] == "huber", "huber_slope"),
             "a binary target": (setup.n_classes == 2, "scale_pos_weight"),
         }
-        allowed = " ".join([_ALWAYS_WORK, *(settings for _, settings in needs.values())]).split()
+        allowed = names_in(_ALWAYS_WORK, needs)
         check_names(setup.native, allowed, _TAKEN, unused=xgboost.XGBModel().get_params())
         check_needs(setup.native, needs)
 

@@ -13,7 +13,6 @@ from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.spec.knobs import Params
 
 _ROWS, _ROUNDS = 300, 2
-_UNUSED_WARNING = r"(?s).*Parameters: .* are not used"  # XGBoost's
 
 
 def try_native(config: ModelConfig, data: Dataset, candidates: list[Params]) -> None:
@@ -28,18 +27,12 @@ def try_native(config: ModelConfig, data: Dataset, candidates: list[Params]) -> 
         sample, watch = (Sample(X[rows], y[rows], None) for _ in range(2))
         model = training.model(params | few_rounds)
         try:
-            with warnings.catch_warnings(record=True, action="always") as caught:
+            with warnings.catch_warnings(action="ignore"):
                 list(model.stages(sample, watch, [_ROUNDS]))
                 model.fit(sample)
                 model.predict(watch.X)
         except Exception as error:  # each library has errors of its own
-            raise _refusal(config, error) from None
-        for warning in caught:
-            if re.match(_UNUSED_WARNING, str(warning.message)):
-                raise _refusal(config, warning.message)
-
-
-def _refusal(config: ModelConfig, reason: object) -> InputError:
-    words = " ".join(str(reason).partition("Stack trace")[0].split())
-    words = re.sub(r"^.*?\.(cc|cpp|h|cu):\d+: ", "", words)  # the place in the library's source
-    return InputError(f"{config.kind} cannot train with these settings: {words}", "native")
+            reason = " ".join(str(error).partition("Stack trace")[0].split())
+            reason = re.sub(r"^.*?\.(cc|cpp|h|cu):\d+: ", "", reason)  # a place in its source
+            message = f"{config.kind} cannot train with these settings: {reason}"
+            raise InputError(message, "native") from None

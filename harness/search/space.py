@@ -67,7 +67,8 @@ def _check_with_library(config: ModelConfig, prepared: Prepared) -> None:
     adapter, n_classes = config.adapter, len(prepared.data.labels)
     ends = [{knob: _extremes(d)[end] for knob, d in config.space.items()} for end in (0, -1)]
     example = adapter.defaults_for(n_classes, 1) | config.fixed | ends[0]
-    adapter.check(Setup(config.kind, n_classes, example, config.native))
+    directions = tuple(config.monotonic.values())
+    adapter.check(Setup(config.kind, n_classes, example, config.native, monotonic=directions))
     if config.native and adapter.has_knobs and not adapter.check_is_complete:
         defaults = adapter.defaults_for(n_classes, prepared.data.features.shape[1])
         untuned = inside(defaults, config.space)

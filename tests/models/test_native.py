@@ -36,6 +36,7 @@ def predictions(kind, native):
         ("lightgbm", {"boosting_type": "dart"}, {"rate_drop": 0.9, "skip_drop": 0}),
         ("xgboost", {"booster": "dart"}, {"rate_drop": 0.5}),
         ("catboost", {}, {"max_bin": 3}),
+        ("catboost", {}, {"loss_function": "Focal:focal_alpha=0.5;focal_gamma=2"}),
         ("catboost", {}, {"boost_from_average": False}),
     ],
 )
@@ -55,6 +56,7 @@ def test_lightgbm_can_build_histograms_by_column():
         ("lightgbm", {"cat_smooth": 3}, "cannot take effect"),
         ("lightgbm", {"rate_drop": 0.5}, "boosting: dart"),
         ("lightgbm", {"reg_alpha": 1, "lambda_l1": 2}, "one setting"),
+        ("lightgbm", {"monotone_penalty": 2}, "monotonic"),
         ("lightgbm", {"max_bin": 1}, "max_bin"),
         ("lightgbm", {"feature_contri": [1, 1]}, "feature_contri"),
         ("xgboost", {"missing": -1}, "cannot take effect"),
