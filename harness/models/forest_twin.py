@@ -35,7 +35,7 @@ class Limits(NamedTuple):
     features: int  # drawn at each node
 
 
-class Split(NamedTuple):
+class Cut(NamedTuple):
     score: float
     feature: int
     highest_left: int  # a rank
@@ -97,7 +97,7 @@ def _grow(
         n_pending -= 1
         start, end, first, last, depth = pending[n_pending]
         members, watchers = order[start:end], watch_order[first:last]
-        split = Split(-1.0, -1, 0, False)
+        split = Cut(-1.0, -1, 0, False)
         pure = _sum_up(rows, bag, members, total)
         if not pure and depth < limits.depth and len(members) >= 2 * limits.leaf_rows:
             split = _best_split(rows, bag, members, limits, scratch, state)
@@ -143,9 +143,9 @@ def _add(rows: Rows, bag: Array, row: int, sums: Array) -> None:
 @inlined
 def _best_split(
     rows: Rows, bag: Array, members: Array, limits: Limits, scratch: Scratch, state: Array
-) -> Split:
+) -> Cut:
     """Like scikit-learn, it draws more features for as long as all have been constant."""
-    best, features, any_varies = Split(-1.0, -1, 0, False), scratch.features, False
+    best, features, any_varies = Cut(-1.0, -1, 0, False), scratch.features, False
     for drawn in range(len(features)):
         if drawn >= limits.features and any_varies:
             break
@@ -167,7 +167,7 @@ def _best_split(
         score, bucket, missing_left = _best_cut(scratch, occupied, limits.leaf_rows)
         if score > best.score:
             highest_left = low + ((bucket << 32) - 1) // scale
-            best = Split(score, features[drawn], highest_left, missing_left)
+            best = Cut(score, features[drawn], highest_left, missing_left)
     return best
 
 
@@ -204,7 +204,7 @@ def _best_cut(scratch: Scratch, occupied: int, leaf_rows: int) -> tuple[float, i
 
 
 @inlined
-def _part_members(rows: Rows, members: Array, split: Split) -> tuple[int, float]:
+def _part_members(rows: Rows, members: Array, split: Cut) -> tuple[int, float]:
     """Put the left rows first. Returns their number, and the value halfway between the sides."""
     column, n_left, below, above = rows.ranks[split.feature], 0, -np.inf, np.inf
     for index, row in enumerate(members):
@@ -218,7 +218,7 @@ def _part_members(rows: Rows, members: Array, split: Split) -> tuple[int, float]
 
 
 @inlined
-def _part_watchers(X: Array, watchers: Array, split: Split, threshold: float) -> int:
+def _part_watchers(X: Array, watchers: Array, split: Cut, threshold: float) -> int:
     n_left = 0
     for index, row in enumerate(watchers):
         value = X[row, split.feature]

@@ -14,7 +14,8 @@ from harness.models.calibration import Calibration, log_softmax, smoothed_log, s
 
 BLIND_METRICS = ("auc", "gini", "ks", "average_precision", "accuracy")
 _SMOOTHING = 1e-3  # under one vote of a forest's 300
-_PRIOR_SPREAD = 0.5  # of the log of the slope, and of each intercept, around no change
+# Student's t around no change. Its tails let a very flat model have the steep slope that it needs.
+_PRIOR_SCALE, _PRIOR_DEGREES = 0.5, 4
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,10 @@ def _fit(
         residuals[rows, y] -= 1
         residuals *= weights[:, None]
         gradient = np.append(slope * (residuals * scores).sum(), residuals.sum(axis=0))
-        loss = -(weights * log_p[rows, y]).sum() + (point**2).sum() / (2 * _PRIOR_SPREAD**2)
-        return loss / len(y), (gradient + point / _PRIOR_SPREAD**2) / len(y)
+        width = _PRIOR_DEGREES * _PRIOR_SCALE**2
+        penalty = (_PRIOR_DEGREES + 1) / 2 * np.log1p(point**2 / width).sum()
+        gradient += (_PRIOR_DEGREES + 1) * point / (width + point**2)
+        return (penalty - (weights * log_p[rows, y]).sum()) / len(y), gradient / len(y)
 
     bounds = [(-7, 7)] + [(None, None) if with_shifts else (0, 0)] * scores.shape[1]
     start, precision = np.zeros(len(bounds)), {"gtol": 1e-9, "ftol": 1e-13}

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit, softmax
 
+import harness
 from harness.metrics import METRICS
 from harness.models.base import as_output
 from harness.models.calibration import Calibration, base_rates
@@ -13,7 +14,7 @@ from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.search.calibrate import Validated, learn_calibration
 from harness.search.tuner import most_fits, tune
 from harness.spec.schema import Range
-from tests.helpers import prepared
+from tests.helpers import cli, prepared, write_spec
 
 TIMID = {"rounds": 4, "learning_rate": 0.02, "max_depth": 2}
 
@@ -61,6 +62,19 @@ def test_flat_probabilities_become_the_true_risks_in_the_same_order(config, metr
     assert np.abs(before - truth).mean() > 0.15
     assert np.abs(after - truth).mean() < 0.03
     assert METRICS["auc"](data.y, after) == pytest.approx(METRICS["auc"](data.y, before), abs=1e-9)
+
+
+def test_folds_and_the_export_are_calibrated_under_the_default_metric(folder):
+    data, truth = flagged([(0.9, 0.1), (0.3, 0.7)])
+    data.features.assign(y=data.y.astype(int)).to_csv("flags.csv", index=False)
+    dataset = {"name": "flags", "path": "flags.csv", "target": "y"}
+    spec = write_spec(folder, datasets=[dataset], models=[{"name": "lightgbm", "params": TIMID}])
+    assert cli("run", spec).exit_code == 0
+    best = METRICS["log_loss"](data.y, truth)
+    assert harness.Results(folder / "results/study").folds["log_loss"].mean() < best + 0.01
+    output = folder / "model.joblib"
+    assert cli("export", "results/study", "--model", "lightgbm", "--output", output).exit_code == 0
+    assert np.abs(harness.load_model(output).predict_proba(data.features) - truth).mean() < 0.03
 
 
 def test_three_classes():
