@@ -13,9 +13,23 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from harness.tracking.backend import columns_of
 from harness.tracking.records import PARENT, Record
 
 Row = dict[str, Any]
+
+_RUN_COLUMNS = {"run_uuid", "name", "status", "start_time", "end_time", "artifact_uri"}
+_PAIR = {"run_uuid", "key", "value"}
+_POINT = _PAIR | {"step", "timestamp", "is_nan"}
+_COLUMNS = {"tags": _PAIR, "params": _PAIR, "metrics": _POINT, "latest_metrics": _POINT}
+
+
+def knows_schema(store: Path) -> bool:
+    """Whether the tables are those that `insert_children` writes. If not, use MLflow's client."""
+    with closing(sqlite3.connect(store, timeout=60)) as database:
+        return columns_of(database, "runs") >= _RUN_COLUMNS and all(
+            columns_of(database, table) == columns for table, columns in _COLUMNS.items()
+        )
 
 
 def insert_children(store: Path, run_id: str, record: Record, began: int) -> None:

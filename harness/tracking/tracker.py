@@ -13,7 +13,7 @@ from harness.seeds import digest
 from harness.store.files import as_json
 from harness.store.run import Run
 from harness.tracking import backend
-from harness.tracking.bulk import insert_children
+from harness.tracking.bulk import insert_children, knows_schema
 from harness.tracking.records import PARENT, Record, model_record, table_view
 
 _KEY = "harness.key"
@@ -112,7 +112,7 @@ class Tracker:
         run_id, moment = logged.info.run_id, logged.info.start_time  # one timestamp: no repeats
         metrics = [Metric(name, value, moment, step) for name, step, value in record.points()]
         client.log_batch(run_id, metrics, [Param(k, str(v)) for k, v in record.params.items()])
-        if below or backend.server_uri():
+        if below or backend.server_uri() or not knows_schema(backend.store_path(self._out)):
             for child in record.children:
                 known = below.get(child.name)
                 if known is None or known.info.status != "FINISHED":

@@ -2,9 +2,7 @@
 
 import os
 import socket
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,11 +17,9 @@ def links(out: Path, port: int) -> dict[str, str]:
     with socket.socket() as probe:
         if probe.connect_ex(("127.0.0.1", port)) == 0:
             raise InputError(f"port {port} is in use; choose another with --port.")
-    with closing(sqlite3.connect(backend.store_path(out))) as database:
-        experiments = database.execute(
-            "select name, experiment_id from experiments "
-            "where lifecycle_stage = 'active' and experiment_id > 0 order by experiment_id"
-        ).fetchall()
+    client = backend.import_mlflow().MlflowClient(backend.embedded_uri(out))
+    found = client.search_experiments(max_results=50_000, order_by=["creation_time"])
+    experiments = [(each.name, each.experiment_id) for each in found if each.experiment_id != "0"]
     # Without this query, MLflow lands on its page for traces, and its table shows no scores.
     query = f"workflowType=machine_learning&viewStateShareKey={backend.VIEW}"
     return {

@@ -221,7 +221,10 @@ def test_an_mlflow_server_that_is_down_then_dies_midway(folder, undisturbed, mon
     )
     with running(server, env=env):
         wait_until(lambda: listening(port))
-        cli("run", "spec.yaml")
+        logged = cli("run", "spec.yaml")
+        exported = cli("export", STUDY, "--model", "lightgbm", "--output", "model")
+        assert (logged.exit_code, exported.exit_code) == (0, 0)
+        assert "hunter" not in logged.output + exported.output
         assert state("results", f"http://127.0.0.1:{port}") == undisturbed
     assert not any(b"hunter" in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
