@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.commands.run import run
     from harness.errors import InputError
-    from harness.export.bundle import load_model
+    from harness.export.loading import load_model
     from harness.spec.schema import Spec
     from harness.store.folder import Results
 
@@ -16,7 +16,7 @@ _HOMES = {
     "InputError": "errors",
     "Results": "store.folder",
     "Spec": "spec.schema",
-    "load_model": "export.bundle",
+    "load_model": "export.loading",
     "run": "commands.run",
 }
 

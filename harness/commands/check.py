@@ -14,7 +14,8 @@ def check(path: Path) -> None:
     claims, fits = cases(plan), 0
     plan.check_devices()
     for comparison in plan.comparisons.values():
-        dataset = describe_dataset(comparison, plan.spec)
+        with plan.modules:
+            dataset = describe_dataset(comparison, plan.spec)
         console.print(f"{dataset['name']}, from {dataset['source']}", style="bold")
         console.print(dataset["description"])
         console.print(f"{dataset['folds']}; tuned and ranked by {comparison.metric.label}.")

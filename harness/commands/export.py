@@ -12,7 +12,8 @@ from harness.commands.training import Trainer
 from harness.data.columns import ColumnReader
 from harness.data.sources import fetch
 from harness.errors import InputError, listed, missing_extra, unknown
-from harness.export.bundle import check_output, export_model
+from harness.export.bundle import export_model
+from harness.export.ownership import check_output
 from harness.export.trees import trees_of
 from harness.models.base import Model
 from harness.runner.plan import Plan
@@ -34,7 +35,6 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
         raise unknown("dataset", dataset, finals)
     if model not in finals[dataset]:
         raise unknown("model", model, finals[dataset])
-    check_output(output)
     spec, document = recorded_spec(folder)
     plan = Plan(
         spec.model_copy(update={"datasets": [d for d in spec.datasets if d.name == dataset]}),
@@ -43,6 +43,7 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
     comparison = plan.comparisons[dataset]
     entry = comparison.entries[model]
     _check_format(entry.config.kind, entry.config.adapter, form, onnx)
+    check_output(output)
     if fingerprints(plan)[dataset]["training"] != manifest["data"][dataset]["training"]:
         raise InputError(f"{dataset} has changed since this run; run its spec again, then export.")
 
@@ -71,7 +72,9 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
     card = {"run": spec.name, "revision": manifest["revision"], "dataset": dataset, "model": model}
     card |= {"params": run.values(entry.final)["params"], "versions": versions}
     try:
-        written = export_model(run.model_bytes(entry), _sample(plan, dataset), card, output, onnx)
+        content, sample = run.model_bytes(entry), _sample(plan, dataset)
+        with plan.modules:
+            written = export_model(content, sample, card, output, onnx)
     except RuntimeError as error:
         console.print(f"Nothing was exported: {error}.")
         return False

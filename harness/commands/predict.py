@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.commands.settings import parse_settings, with_advice
 from harness.data.files import read_file
 from harness.errors import InputError
-from harness.export.bundle import load_model
+from harness.export.loading import load_model
 from harness.spec.schema import Reading
 from harness.store.files import as_csv, write_atomically
 

@@ -61,7 +61,7 @@ def run_all(
     console, results = make_console(quiet), []
     for plan, own_claims in zip(plans, claims, strict=True):
         folder = out / plan.spec.name
-        with exclusive(folder, console):
+        with exclusive(folder, console), plan.modules:
             trainer = Trainer(Run(plan), CellStore(folder), console, workers, scheduler)
             _run_plan(trainer, own_claims, folder)
         results.append(Results(folder))

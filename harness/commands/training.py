@@ -83,7 +83,9 @@ class Trainer:
         plan = self.run.plan
         if self.scheduler is None:
             self.workers = self.workers or default_workers(jobs, plan.datasets)
-            return LocalExecutor(plan.datasets, self.workers, plan.spec.cell_timeout)
+            return LocalExecutor(
+                plan.datasets, self.workers, plan.spec.cell_timeout, plan.document.folder
+            )
         if importlib.util.find_spec("distributed") is None:
             raise missing_extra("--scheduler", "dask")
         from harness.runner.cluster import DaskExecutor

@@ -70,7 +70,8 @@ def _retrain(
     jobs = [entry.cells[0] for _, entry in run.plan.entries()] if quick else run.plan.jobs()
     with closing(Trainer(run, None, console, workers)) as trainer:
         trainer.complete(jobs)
-    return make_manifest(run.plan, folder), table_files(run)
+    with run.plan.modules:
+        return make_manifest(run.plan, folder), table_files(run)
 
 
 def _read(name: str, content: bytes) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import sys
 import tempfile
 import warnings
 from dataclasses import replace
@@ -13,35 +12,40 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
-from harness.errors import InputError
-from harness.models.custom import team_code
+from harness.errors import InputError, listed
+from harness.export.ownership import check_output, file_hashes
+from harness.models.custom import Custom
 from harness.models.encoding import NumberCode
 from harness.models.predictor import MODEL_FORMAT, Predictor
-from harness.models.registry import MODELS
-from harness.runner.keys import version
+from harness.models.team_code import team_code
+from harness.runner.keys import distribution, version
 from harness.store.files import as_json
 from harness.tracking.backend import import_mlflow
 
 _TO_LOAD = ("joblib", "pyarrow", "pydantic", "charset-normalizer", "platformdirs", "mlflow")
-_BUNDLE_FILES = {
-    *("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code", "data"),
-    *("model.joblib", "model.json", "model.onnx"),
-    *(adapter.native_file for adapter in MODELS.values()),
-}
 
 
 def export_model(
     content: bytes, sample: pd.DataFrame, card: dict[str, Any], output: Path, onnx: bool
 ) -> list[str]:
-    """`sample` holds rows as a user has them. Returns the names of what was written."""
+    """`sample` holds rows as a user has them. Returns the names of what was written.
+
+    A team's model is exported inside the `TeamModules` of its spec.
+    """
     predictor = Predictor.from_bytes(content)
+    model = predictor.pipeline.model
+    if isinstance(model, Custom) and (changed := model.changed_modules()):
+        raise InputError(
+            f"{listed(changed)} changed after this model was trained; run its spec again."
+        )
     check_output(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".export") as scratch:
         model_file, bundle = Path(scratch, "model.joblib"), Path(scratch, "bundle")
         model_file.write_bytes(content)
         expected = predictor.predict_frame(sample)
-        _require_same(load_model(model_file).predict_frame(sample), expected, "joblib")
+        reread = Predictor.from_bytes(model_file.read_bytes())
+        _require_same(reread.predict_frame(sample), expected, "joblib")
         if output.suffix == ".joblib" and not onnx:
             return [model_file.replace(output).name]
         if output.suffix == ".onnx":
@@ -49,6 +53,7 @@ def export_model(
 
         libraries = card["versions"] | {name: version(name) for name in _TO_LOAD}
         libraries.pop("optuna")
+        libraries = {distribution(name): number for name, number in libraries.items()}
         _save_mlflow(predictor, model_file, libraries, bundle)
         loaded = import_mlflow().pyfunc.load_model(str(bundle))
         _require_same(loaded.predict(sample), expected, "MLflow")
@@ -61,36 +66,15 @@ def export_model(
             written.append(_save_onnx(predictor, sample, bundle / "model.onnx").name)
         sha256 = hashlib.sha256(content).hexdigest()
         card = {"format": MODEL_FORMAT, **card, "sha256": sha256, "versions": libraries}
-        (bundle / "model.json").write_bytes(as_json(card | _preprocessing(predictor)))
+        card |= _preprocessing(predictor)
+        for cache in list(bundle.rglob("__pycache__")):
+            shutil.rmtree(cache)
+        (bundle / "model.json").write_bytes(as_json(card | {"files": file_hashes(bundle)}))
+        check_output(output)  # a file may have arrived meanwhile
         if output.exists():
             output.rename(Path(scratch, "replaced"))
         bundle.rename(output)
     return written
-
-
-def check_output(output: Path) -> None:
-    """An earlier export may be replaced, but never a file that someone else put there."""
-    if output.suffix in (".joblib", ".onnx"):
-        replaceable = output.is_file()
-    else:
-        names = {path.name for path in output.glob("*")}
-        earlier = {"MLmodel", "model.json"} <= names <= _BUNDLE_FILES
-        replaceable = output.is_dir() and (earlier or not names)
-    if output.exists() and not replaceable:
-        raise InputError(f"{output} holds more than an exported model; choose another --output.")
-
-
-def load_model(path: Path) -> Predictor:
-    """Loading runs code in the file, as any pickle does: load only models that you trust."""
-    if (path / "code").is_dir():
-        sys.path.append(str(path / "code"))  # a team's own estimator
-    file = path / "model.joblib" if path.is_dir() else path
-    try:
-        return Predictor.from_bytes(file.read_bytes())
-    except InputError:
-        raise
-    except Exception as error:  # unpickling can fail in any way
-        raise InputError(f"cannot load an exported model from {path}: {error!r}") from None
 
 
 def _require_same(found: pd.DataFrame, expected: pd.DataFrame, what: str) -> None:
@@ -123,17 +107,19 @@ def _save_mlflow(
             str(path),
             loader_module="harness.export.pyfunc",
             data_path=str(model_file),
-            code_paths=[str(Path(__file__).parents[1]), *_team_code(predictor)],
+            code_paths=[str(Path(__file__).parents[1])],
             signature=mlflow.models.ModelSignature(Schema(inputs), Schema(outputs)),
             pip_requirements=[f"{name}=={number}" for name, number in libraries.items()],
         )
-    for cache in list(path.rglob("__pycache__")):
-        shutil.rmtree(cache)
+    _copy_team_code(predictor, path / "code")
 
 
-def _team_code(predictor: Predictor) -> list[str]:
-    kind = predictor.pipeline.model.setup.kind
-    return list(map(str, team_code(kind).bundled)) if ":" in kind else []
+def _copy_team_code(predictor: Predictor, folder: Path) -> None:
+    model = predictor.pipeline.model
+    if isinstance(model, Custom):
+        for place, file in team_code(model.setup.kind).bundled().items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / place)
 
 
 def _save_native(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:

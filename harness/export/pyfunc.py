@@ -1,9 +1,11 @@
 """How MLflow loads an exported model. A copy of harness is bundled beside it."""
 
+import sys
 from pathlib import Path
 
 import pandas as pd
 
+from harness.export.loading import load_bundled
 from harness.models.predictor import Predictor
 
 
@@ -16,4 +18,7 @@ class _Scorer:
 
 
 def _load_pyfunc(path: str) -> _Scorer:
-    return _Scorer(Predictor.from_bytes(Path(path).read_bytes()))
+    code = Path(path).resolve().parents[1] / "code"
+    # MLflow has put it first for good, where it would stand in for the next team's modules.
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != code]
+    return _Scorer(load_bundled(Path(path), code))

@@ -1,20 +1,23 @@
 """A team's own scikit-learn estimator, named as package.module:Class or module:function."""
 
-import importlib
 import inspect
-import modulefinder
 import pkgutil
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from harness.arrays import Array
 from harness.errors import InputError, unknown
 from harness.models.base import Sample, Setup
 from harness.models.estimator import Estimator
+from harness.models.team_code import TeamModules, team_code
 
 
 class Custom(Estimator):
     """Its `params` and `space` use the estimator's own names."""
+
+    modules: TeamModules | None = None  # where a loaded export finds its code
+    trained_with: dict[str, str] | None = None  # the hash of each team module, once pickled
 
     libraries = ("sklearn",)
     cost = 5.0
@@ -43,6 +46,23 @@ class Custom(Estimator):
         self.takes_missing = hasattr(train.X, "columns") or get_tags(estimator).input_tags.allow_nan
         super()._build(train)
 
+    def predict(self, X: Any) -> Array:
+        with self.modules or nullcontext():
+            return super().predict(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle names classes without their code, so it records which code it means."""
+        if self.trained_with is None and self.modules is None:
+            return vars(self) | {"trained_with": team_code(self.setup.kind).hashes()}
+        return vars(self)
+
+    def changed_modules(self) -> list[str]:
+        """The team's modules that are now absent, or not as they were in training."""
+        if not self.trained_with:
+            return []
+        now = team_code(self.setup.kind).hashes()
+        return [name for name, then in self.trained_with.items() if now.get(name) != then]
+
     def _weighting(self, weights: Array | None) -> dict[str, Any]:
         if weights is not None and hasattr(self.estimator, "steps"):
             return {f"{self.estimator.steps[-1][0]}__sample_weight": weights}
@@ -69,28 +89,6 @@ class Custom(Estimator):
     @classmethod
     def sources(cls, kind: str) -> list[Path]:
         return super().sources(kind) + team_code(kind).files
-
-
-class TeamCode(NamedTuple):
-    files: list[Path]  # whose content can change a result
-    modules: list[str]  # installed ones that those import
-    bundled: list[Path]  # the packages and modules that an exported model must carry
-
-
-def team_code(kind: str) -> TeamCode:
-    module = kind.partition(":")[0]
-    top = importlib.import_module(module.partition(".")[0])
-    home = Path(next(iter(getattr(top, "__path__", [])), None) or inspect.getfile(top))
-    if home.parent.name in ("site-packages", "dist-packages"):
-        files = sorted(home.rglob("*.py")) if home.is_dir() else [home]
-        return TeamCode([] if top.__name__ == "sklearn" else files, [top.__name__], [])
-    finder = modulefinder.ModuleFinder([str(home.parent)], excludes=["harness"])
-    finder.import_hook(module)
-    found = (getattr(each, "__file__", None) for each in finder.modules.values())
-    files = sorted(Path(file) for file in found if file)
-    imported = {name.partition(".")[0] for name in finder.any_missing()}
-    tops = {home.parent / file.relative_to(home.parent).parts[0] for file in files}
-    return TeamCode(files, sorted(imported), sorted(tops))
 
 
 def _resolve(kind: str) -> Any:

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from harness.models.custom import team_code
+from harness.models.installed import distributions_of
 from harness.models.registry import adapter_for
+from harness.models.team_code import team_code
 from harness.runner.tasks import Task
 from harness.seeds import digest
 
@@ -35,8 +36,7 @@ def environment(kind: str) -> Environment:
     adapter = adapter_for(kind)
     shared = [path for pattern in _TRAINING_CODE for path in sorted(_PACKAGE.glob(pattern))]
     libraries = [name for name in adapter.libraries if not name.startswith("sklearn")]
-    for module in team_code(kind).modules if ":" in kind else ():
-        libraries += _distributions().get(module, [])
+    libraries += team_code(kind).distributions if ":" in kind else []
     versions = {name: version(name) for name in (*_ALWAYS, *libraries)}
     return Environment(_hash_files(shared + adapter.sources(kind)), versions)
 
@@ -47,11 +47,15 @@ def task_key(task: Task, runs_on: Environment) -> str:
 
 
 @cache
-def version(distribution: str) -> str:
-    return importlib.metadata.version(distribution)
+def version(library: str) -> str:
+    return importlib.metadata.version(distribution(library))
 
 
-_distributions = cache(importlib.metadata.packages_distributions)
+def distribution(library: str) -> str:
+    """The name that a library is installed under, such as xgboost-cpu for xgboost."""
+    if any(importlib.metadata.distributions(name=library)):
+        return library
+    return next(iter(distributions_of(library)), library)
 
 
 def _hash_files(paths: Iterable[Path]) -> str:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 from typing import Protocol
 
 import joblib
@@ -27,9 +28,10 @@ class Executor(Protocol):
 
 class LocalExecutor:
     def __init__(
-        self, datasets: Mapping[str, Dataset], workers: int, timeout: float | None
+        self, datasets: Mapping[str, Dataset], workers: int, timeout: float | None, home: Path
     ) -> None:
-        self._datasets, self._timeout = datasets, timeout
+        """`home` is the folder in which workers look first for a team's modules."""
+        self._datasets, self._timeout, self._home = datasets, timeout, home.resolve()
         self._threads = ThreadPoolExecutor(workers)  # each only waits for its process
         self._workers: dict[int, Worker] = {}
         self._closed = False
@@ -40,7 +42,7 @@ class LocalExecutor:
             yield futures.pop(future), future.result()
 
     def _run(self, job: Job) -> Outcome:
-        worker = self._workers.setdefault(threading.get_ident(), Worker())
+        worker = self._workers.setdefault(threading.get_ident(), Worker(self._home))
         if self._closed:
             worker.close()
         return worker.run(job.task, self._datasets[job.task.data], self._timeout)

@@ -1,7 +1,7 @@
 """Check a spec against its data, and lay out every task, before anything is trained."""
 
-import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from harness.errors import InputError
 from harness.metrics import DEFAULT_METRIC, METRIC_OF_LOSS, Metric, get_metric, standard_metrics
 from harness.models.pipeline import ModelConfig
 from harness.models.predictor import Interface
+from harness.models.team_code import TeamModules
 from harness.runner.feasibility import (
     DATA_SWEEPS,
     check_folds,
@@ -100,8 +101,8 @@ class Plan:
         self.spec, self.document = spec, document
         self.datasets: dict[str, Dataset] = {}  # by fingerprint
         self.environments: dict[str, Environment] = {}  # by kind of model
-        if any(":" in model.kind for model in spec.models) and str(document.folder) not in sys.path:
-            sys.path.append(str(document.folder))  # a team's estimator may sit beside its spec
+        has_team = any(":" in model.kind for model in spec.models)
+        self.modules = TeamModules(document.folder) if has_team else nullcontext()
         with document.blame("search", "space"):
             checked_space(spec.search.space)
         with document.blame("sweep"):
@@ -163,7 +164,7 @@ class Plan:
         prepared.notes.extend(small_classes(data, spec.cv.folds))
         comparison = Comparison(prepared, metric, {}, repeats, sizes)
         for position, model in enumerate(spec.models):
-            with self.document.blame("models", position):
+            with self.document.blame("models", position), self.modules:
                 comparison.entries[model.name] = self._entry(comparison, model)
         configs = [
             job.task.config for e in comparison.entries.values() for job in comparison.jobs_of(e)

@@ -13,8 +13,12 @@ import threading
 import time
 import traceback
 from dataclasses import replace
-from queue import SimpleQueue
-from typing import IO, TYPE_CHECKING, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import psutil
+
+from harness.models.team_modules import TeamModules, outside_path
 
 if TYPE_CHECKING:
     from harness.data.dataset import Dataset
@@ -22,12 +26,17 @@ if TYPE_CHECKING:
     from harness.runner.tasks import Outcome, Task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Ctrl-C is for the parent, which then ends its workers.
+_PROGRAM = """import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
+from harness.runner.worker import serve; serve()"""
+_PARENT_CHECK_SECONDS = 0.2
 
 
 class Worker:
     """The parent's handle. It starts a fresh interpreter, which never imports the user's script."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Path | None = None) -> None:
+        self._home = home
         self._process: subprocess.Popen[bytes] | None = None
         self._holds: str | None = None  # the fingerprint of the data that the child has
         self._closed = False
@@ -69,13 +78,12 @@ class Worker:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from harness.runner.worker import serve; serve()"],
+            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), str(self._home or "")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ
             | _ONE_THREAD
-            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            process_group=0,  # Ctrl-C reaches the parent alone, which then ends us
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, outside_path()))},
         )
         if self._closed:
             process.kill()
@@ -111,23 +119,35 @@ def serve() -> None:
     gc.set_threshold(100_000)  # collecting would double the time of imports
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
-    inbox: SimpleQueue[Any] = SimpleQueue()
-
-    def listen() -> None:
+    parent, home = sys.argv[1:]
+    threading.Thread(target=_end_with, args=[int(parent)], daemon=True).start()
+    with TeamModules(Path(home) if home else None):
         try:
-            while True:
-                inbox.put(pickle.load(sys.stdin.buffer))
-        finally:
-            os._exit(1)  # the parent is gone: leave no orphan, even in the middle of a fit
+            _answer(sys.stdin.buffer, replies)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            os._exit(1)  # the parent is gone
 
+
+def _end_with(pid: int) -> None:
+    """Leave no orphan, even in the middle of a fit.
+
+    This polls, because on Windows a thread that waits on stdin can hang the import of SciPy.
+    """
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_PARENT_CHECK_SECONDS)
+    os._exit(1)
+
+
+def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     from threadpoolctl import threadpool_limits
 
     from harness.runner.tasks import Outcome
 
-    threading.Thread(target=listen, daemon=True).start()
     data = None
     while True:
-        task, new_data = inbox.get()
+        task, new_data = pickle.load(requests)
         data = data if new_data is None else new_data
         with contextlib.suppress(Exception):  # the task itself will meet and report the fault
             _warm_up(task.config.adapter, task.config.trials > 0)

@@ -1,0 +1,53 @@
+"""Load an exported model together with its team's code, and with no other team's."""
+
+from os import PathLike
+from pathlib import Path
+
+from harness.errors import InputError, listed
+from harness.models.custom import Custom
+from harness.models.predictor import Predictor
+from harness.models.team_code import TeamModules
+from harness.models.team_modules import loaded_team_modules
+
+
+def load_model(path: str | PathLike[str]) -> Predictor:
+    """Loading runs code in the file, as any pickle does: load only models that you trust."""
+    path = Path(path)
+    if path.is_dir():
+        return load_bundled(path / "model.joblib", path / "code")
+    if path.name == "model.joblib" and path.with_name("MLmodel").exists():
+        return load_bundled(path, path.with_name("code"))
+    try:
+        return _load(path, TeamModules(path.parent))
+    except _CodeNotFoundError:
+        return _load(path, TeamModules(Path.cwd()))
+
+
+def load_bundled(file: Path, code: Path) -> Predictor:
+    return _load(file, TeamModules(code, bundle=True))
+
+
+class _CodeNotFoundError(InputError):
+    def __init__(self, file: Path, problem: str) -> None:
+        super().__init__(
+            f"{file} needs the code that it was trained with, but {problem}. Put that code beside "
+            "the file or in the working folder, or export to a folder, which carries its code."
+        )
+
+
+def _load(file: Path, modules: TeamModules) -> Predictor:
+    try:
+        with modules:
+            predictor = Predictor.from_bytes(file.read_bytes())
+            model = predictor.pipeline.model
+            if isinstance(model, Custom) and loaded_team_modules():
+                if not modules.bundle and (changed := model.changed_modules()):
+                    raise _CodeNotFoundError(file, f"other code was found for {listed(changed)}")
+                model.modules = modules
+            return predictor
+    except InputError:
+        raise
+    except Exception as error:  # unpickling can fail in any way
+        if isinstance(error, ImportError | AttributeError) and not modules.bundle:
+            raise _CodeNotFoundError(file, f"loading it gave {error!r}") from None
+        raise InputError(f"cannot load an exported model from {file}: {error!r}") from None
