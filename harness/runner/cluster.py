@@ -1,5 +1,6 @@
 """Run jobs on a Dask cluster, whose workers need no disk in common with us."""
 
+import asyncio
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
@@ -23,9 +24,11 @@ class _Outpost(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.workers: dict[int, Worker] = {}
+        self.closed = False
         self.mismatch = _mismatch(self.environments)
 
     def teardown(self, worker: Any) -> None:
+        self.closed, self.datasets = True, {}
         for child in list(self.workers.values()):
             child.close()
 
@@ -33,7 +36,27 @@ class _Outpost(distributed.WorkerPlugin):
         if self.mismatch:
             return Outcome(error=f"a worker that joined later {self.mismatch}")
         worker = self.workers.setdefault(threading.get_ident(), Worker())
+        if self.closed:
+            worker.close()
         return worker.run(task, self.datasets[task.data], timeout)
+
+
+class _Cleaner(distributed.SchedulerPlugin):
+    """Removes a client's outposts when it leaves, since a killed client cannot."""
+
+    def __init__(self, client: str, outpost: str) -> None:
+        self.client, self.outpost = client, outpost
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self.client:
+            self.cleaning = asyncio.create_task(self._clean(scheduler))
+
+    async def _clean(self, scheduler: Any) -> None:
+        try:
+            if self.outpost in scheduler.worker_plugins:
+                await scheduler.unregister_worker_plugin(None, self.outpost)
+        finally:
+            scheduler.remove_plugin(self.outpost)
 
 
 class DaskExecutor:
@@ -54,6 +77,7 @@ class DaskExecutor:
             for worker, mismatch in self._client.run(_mismatch, environments).items():
                 if mismatch:
                     raise InputError(f"the worker at {worker} {mismatch}")
+            self._client.register_plugin(_Cleaner(self._client.id, self._name), name=self._name)
             self._client.register_plugin(_Outpost(datasets, environments), name=self._name)
         except Exception as error:  # such as a worker without harness
             self._client.close()
@@ -80,11 +104,7 @@ class DaskExecutor:
             future.release()
 
     def close(self) -> None:
-        try:
-            if self._client.status == "running":
-                self._client.unregister_worker_plugin(self._name)
-        finally:
-            self._client.close()
+        self._client.close()
 
 
 def _run(name: str, task: Task, timeout: float | None) -> Outcome:
