@@ -16,9 +16,11 @@ def predict(model: Path, data: Path, output: Path, settings: list[str]) -> None:
     given, document = parse_settings(settings)
     reading, predictor = document.validate(Reading, given), load_model(model)
     try:
-        table = read_file(data, reading, [column.name for column in predictor.interface.columns])
+        names = [column.name for column in predictor.interface.columns]
+        table = read_file(data, predictor.interface.with_missing(reading), names)
         scores = predictor.score(table, reading)
     except InputError as error:
         raise with_advice(error) from None
     write_atomically(output, as_csv(scores))
-    print(*table.notes, f"Wrote {len(scores):,} predictions to {output}.", sep="\n")
+    warnings = [f"Warning: {warning}" for warning in table.warnings]
+    print(*table.notes, *warnings, f"Wrote {len(scores):,} predictions to {output}.", sep="\n")

@@ -1,8 +1,8 @@
 """Decide whether each column holds numbers, dates or categories, and convert it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,22 @@ import pyarrow as pa
 from pandas.api import types
 
 from harness.arrays import Array
-from harness.data.dates import DATE_LIKE, date_features, parse_dates
+from harness.data import dates, levels, numbers
 from harness.data.grid import Table
-from harness.data.numbers import NOT_A_NUMBER, decimal_shown_by, parse_numbers
-from harness.errors import InputError, unknown
-from harness.spec.schema import Reading
-from harness.text import label_key
+from harness.data.profiles import Profile, Scale
+from harness.errors import InputError, listed, unknown
+from harness.spec.schema import DatasetSpec, Reading
+from harness.text import label_key, spelling_key
 
 Kind = Literal["number", "date", "category"]
-_MEASURE = r"(?:\D{1,4} |[^\w\s]+)?-?\d[\d.,]*\D{0,12}"
+LabelType = Literal["text", "integer", "float", "boolean"]
+Value = TypeVar("Value")
+_LABEL_TYPES: dict[str, LabelType] = {
+    "integer": "integer",
+    "floating": "float",
+    "mixed-integer-float": "float",
+    "boolean": "boolean",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,25 @@ class Column:
     kind: Kind
     decimal: str | None = None
     dayfirst: bool | None = None
+    percent: bool = False  # its numbers had percent signs
+    earliest_year: int | None = None  # that two digits can mean
+    wall_clock: bool = False  # times keep their own zone; models of 0.2.0 learned them in UTC
+    case_sensitive: bool | None = None
+    label_type: LabelType | None = None  # of the target, if its source has types
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A column as its distinct texts, so that each is interpreted once."""
+
+    texts: pd.Series
+    keys: pd.Series  # the texts' `label_key`s, with a gap for those that mean missing
+    codes: Array  # each row's position in `texts`
+
+    @cached_property
+    def blank(self) -> pd.Series:
+        """Which texts are missing among numbers and dates."""
+        return self.keys.isna() | self.keys.isin(numbers.NOT_A_NUMBER)
 
 
 class ColumnReader:
@@ -37,7 +63,7 @@ class ColumnReader:
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table, self.reading = table, reading
         self._missing = {"", "?", *map(label_key, reading.missing)}
-        self._missing_numbers = parse_numbers(pd.Series(reading.missing, dtype="str"), ".")
+        self._missing_numbers = numbers.parse_numbers(pd.Series(reading.missing, dtype="str"), ".")
 
     def find(self, name: str, *place: str | int) -> str:
         """The table's own spelling of a column's name."""
@@ -50,119 +76,270 @@ class ColumnReader:
 
     def read(self, name: str, like: Column | None = None) -> tuple[pd.Series, Column]:
         """The column, of the kind that `like` has or else of the kind that its values show."""
+        if self._parts and name in self._parts[1].table.frame:
+            return self._read_both_files(name, like, *self._parts)
+        values, column = self._read(name, like, None)
+        if name == self._target and self.table.typed:
+            distinct = self.table.frame[name].dropna().unique().tolist()
+            label_type = _LABEL_TYPES.get(types.infer_dtype(distinct), "text")
+            column = replace(column, label_type=label_type)
+        return values, column
+
+    def read_as_trained(self, name: str, like: Column, trained: Profile) -> pd.Series:
+        """The column in training's units and spellings."""
+        like = replace(like, earliest_year=like.earliest_year or trained.earliest_year)
+        values, _ = self._read(name, like, trained)
+        if like.kind == "category":
+            return levels.respell(values, trained, restore_gaps=name != self._target)
+        return values
+
+    @cached_property
+    def _parts(self) -> "tuple[ColumnReader, ColumnReader] | None":
+        if self.table.parts is None:
+            return None
+        notes, warnings = self.table.notes, self.table.warnings
+        first, later = (replace(part, notes=notes, warnings=warnings) for part in self.table.parts)
+        return ColumnReader(first, self.reading), ColumnReader(later, self.reading)
+
+    def _read_both_files(
+        self, name: str, like: Column | None, first: "ColumnReader", later: "ColumnReader"
+    ) -> tuple[pd.Series, Column]:
+        """A holdout file is read as `predict` would read it."""
+        values, column = first.read(name, like)
+        if values.isna().all():  # training has nothing to go by
+            return self._read(name, like, None)
         try:
-            values, column = self._convert(name, self.table.frame[name], like)
+            held = later.read_as_trained(name, column, Profile.of(values))
+        except InputError as error:
+            raise InputError(str(error), "holdout") from None
+        if column.kind == "category":
+            names = {*values.cat.categories, *held.cat.categories}
+            ordered = sorted(names, key=lambda level: (label_key(level), level))
+            values, held = (part.cat.set_categories(ordered) for part in (values, held))
+        return pd.concat([values, held], ignore_index=True), column
+
+    def _read(
+        self, name: str, like: Column | None, trained: Profile | None
+    ) -> tuple[pd.Series, Column]:
+        try:
+            values, column = self._convert(name, like, trained)
+            may_be_dates = like is None and column.kind == "number" and name != self._target
+            if may_be_dates and dates.are_compact_dates(values):
+                values, column = self._convert(name, Column(name, "date", wall_clock=True), None)
         except InputError as error:
             raise InputError(f"column '{name}': {error}") from None
-        if column.kind == "number":
-            values = np.where(np.isin(values, self._missing_numbers), np.nan, values + 0.0)
         return pd.Series(values, name=name), column
 
-    def _convert(self, name: str, raw: pd.Series, like: Column | None) -> tuple[Array, Column]:
+    def _convert(
+        self, name: str, like: Column | None, trained: Profile | None
+    ) -> tuple[Array, Column]:
+        raw = self.table.frame[name]
         kind = like.kind if like else "category" if raw.dtype == "category" else None
         if types.is_datetime64_any_dtype(raw) and kind in (None, "date"):
-            dates = pd.to_datetime(raw, utc=True).dt.tz_localize(None)
-            return dates.to_numpy("datetime64[us]"), Column(name, "date")
+            wall_clock = like is None or like.wall_clock
+            times = pd.DatetimeIndex(pd.to_datetime(raw, utc=not wall_clock)).tz_localize(None)
+            return times.to_numpy("datetime64[us]"), Column(name, "date", wall_clock=wall_clock)
         if raw.dtype.kind == "m":
             raw = raw / pd.Timedelta(days=1)
         if kind in (None, "number") and (plain := self._plain_numbers(raw, like)) is not None:
-            return plain, Column(name, "number")
+            unsigned = np.zeros(len(plain), bool)
+            return self._in_one_unit(plain, unsigned, Column(name, "number"), like, trained)
 
         codes, distinct = pd.factorize(raw.astype("str").fillna("").str.strip())
         texts = pd.Series(distinct, dtype="str")
-        keys, counts = texts.map(label_key), np.bincount(codes)
-        absent = keys.isin(self._missing)
-        blank = absent | keys.isin(NOT_A_NUMBER)
+        keys = texts.map(label_key)
+        cells = _Cells(texts, keys.mask(keys.isin(self._missing)), codes)
         if kind is None:
-            kind = _kind_shown_by(texts[~blank], counts[~blank], (blank & ~absent).any())
-            if (
-                kind == "category"
-                and len(texts) > 12
-                and texts.str.fullmatch(_MEASURE).mean() > 0.8
-            ):
-                self.table.notes.append(
-                    f"Warning: '{name}' is read as categories, though values such as "
-                    f"{texts[~blank].iloc[0]!r} look like numbers with a unit. Remove "
+            kind = _kind_shown_by(cells)
+            if kind == "category" and numbers.look_like_measures(texts):
+                self.table.warnings.append(
+                    f"'{name}' is read as categories, though values such as "
+                    f"{texts[~cells.blank].iloc[0]!r} look like numbers with a unit. Remove "
                     f"the unit if so."
                 )
         if kind == "category":
-            return self._categories(name, texts, keys.mask(absent), codes), Column(name, kind)
+            return self._categories(name, cells, like)
         if kind == "date":
-            usual = like.dayfirst if like else None
-            values, dayfirst = parse_dates(texts.mask(blank, ""), self.reading.dayfirst, usual)
-            column = Column(name, kind, dayfirst=dayfirst)
-        else:
-            column = Column(name, kind, decimal=self._decimal(texts[~blank], like))
-            values = parse_numbers(texts.mask(blank, ""), column.decimal or ".")
-        if len(stray := np.flatnonzero(pd.isna(values) & ~blank)):
-            text, row = texts[stray[0]], np.argmax(codes == stray[0]) + 1
-            advice = (
-                f" Write `missing: [{text!r}]` if it means no value, or `categorical: [{name!r}]`."
-            )
-            raise InputError(
-                f"it holds {kind}s, but data row {row} has {text!r}.{'' if like else advice}"
-            )
-        return values[codes], column
+            return self._dates(name, cells, like)
+        decimal = self._decimal(texts[~cells.blank], like)
+        values = numbers.parse_numbers(texts.mask(cells.blank, ""), decimal or ".")
+        column = Column(name, kind, decimal=decimal)
+        _refuse_strays(np.isnan(values) & ~cells.blank, cells, column, advise=like is None)
+        signed = texts.str.contains("%").to_numpy(bool)
+        return self._in_one_unit(values[codes], signed[codes], column, like, trained)
+
+    @cached_property
+    def _target(self) -> str | None:
+        name = self.reading.target if isinstance(self.reading, DatasetSpec) else None
+        present = name and label_key(name) in map(label_key, self.table.frame)
+        return self.find(name, "target") if name and present else None
+
+    @property
+    def _training_rows(self) -> Array:
+        held_out, rows = self.table.held_out, self.table.frame.index
+        return np.ones(len(rows), bool) if held_out is None else np.asarray(~held_out[rows])
 
     def _plain_numbers(self, raw: pd.Series, like: Column | None) -> Array | None:
         """The quick way, for columns that leave nothing to interpret."""
         if types.is_any_real_numeric_dtype(raw):
             return np.asarray(raw.to_numpy(float, na_value=np.nan))
-        marks = (self._file_decimal, like and like.decimal) if raw.dtype == "str" else ()
-        if not marks or "," in marks or self.table.separator == ";":
+        if raw.dtype != "str" or self.table.separator == ";":
+            return None
+        if "," in (self.reading.decimal, like and like.decimal, self._neighbours_decimal):
             return None
         try:
             return np.asarray(pa.array(raw.mask(raw == "")).cast(pa.float64()), float)
         except pa.ArrowInvalid:
             return None
 
+    def _in_one_unit(
+        self,
+        values: Array,
+        signed: Array,
+        column: Column,
+        like: Column | None,
+        trained: Profile | None,
+    ) -> tuple[Array, Column]:
+        """Blank the spec's missing values, and reconcile numbers with and without a `%`."""
+        values = np.where(np.isin(values, self._missing_numbers), np.nan, values + 0.0)
+        if like and trained:
+            percent, scale = like.percent, trained.scale
+        elif signed.any():
+            percent = bool(signed[self._training_rows].any())
+            scale = Scale.of(values[self._training_rows & (signed == percent)])
+        else:
+            return values, column
+        if scale and percent and numbers.lack_percent_signs(values[~signed], scale):
+            values = np.where(signed, values, values / 100)
+        elif scale and not percent and numbers.are_percentage_points(values[signed], scale):
+            values = np.where(signed, (values * 100).round(12), values)
+        return values, replace(column, percent=percent)
+
     @cached_property
-    def _file_decimal(self) -> str | None:
-        """The mark that the spec names, or else that the file's numbers show."""
-        cells = (
-            self.table.frame.head(200)
-            .select_dtypes(["str", "object"])
-            .astype("str")
-            .to_numpy()
-            .ravel()
-        )
-        sample = pd.Series(pd.unique(cells), dtype="str").dropna()
-        return self.reading.decimal or decimal_shown_by(sample)
+    def _neighbours_decimal(self) -> str | None:
+        """The mark on which the columns of measurements agree, leaving out dropped columns."""
+        dropped = self.reading.drop if isinstance(self.reading, DatasetSpec) else []
+        unrelated = set(map(label_key, [*dropped, *self.reading.categorical]))
+        sample = self.table.frame.head(200).select_dtypes(["str", "object"]).astype("str")
+        related = [name for name in sample if label_key(name) not in unrelated]
+        return numbers.decimal_of_measurements(sample[related]) if self.table.separator else None
 
     def _decimal(self, texts: pd.Series, like: Column | None) -> str | None:
-        mark = self.reading.decimal or decimal_shown_by(texts) or self._file_decimal
-        mark = mark or (like.decimal if like else None)
-        doubtful = {",": None, ";": "[.,]"}.get(self.table.separator or "", ",")
-        if mark is None and doubtful and (unclear := texts.str.contains(doubtful)).any():
+        """The spec's mark, else the column's own, else training's, else the file's."""
+        trained = like.decimal if like else None
+        mark = self.reading.decimal or numbers.decimal_shown_by(texts) or trained
+        unclear = texts[texts.str.contains("[.,]")]
+        if mark or unclear.empty:
+            return mark
+        separator, neighbours = self.table.separator, self._neighbours_decimal
+        if separator == ",":
+            mark = None if neighbours == "," else "."
+        elif separator == ";" or unclear.str.contains(",").any():
+            mark = neighbours
+        else:
+            mark = neighbours or "."
+        if mark is None:
             raise InputError(
-                f"in {texts[unclear].iloc[0]!r} the mark could be a decimal mark or a thousands "
+                f"in {unclear.iloc[0]!r} the mark could be a decimal mark or a thousands "
                 "separator. Name the decimal mark with `decimal: '.'` or `decimal: ','`."
             )
         return mark
 
-    def _categories(self, name: str, texts: pd.Series, keys: pd.Series, codes: Array) -> Array:
-        """Spellings that share a key become the commonest of them."""
-        levels, distinct = pd.factorize(keys, sort=True)
-        spellings = pd.DataFrame({"level": levels, "text": texts, "rows": -np.bincount(codes)})
-        spellings = spellings[levels >= 0].sort_values(["level", "rows", "text"])
-        if len(spellings) > len(distinct):
-            self.table.notes.append(
-                f"Column '{name}': merged labels that differ only in case or spaces."
+    def _dates(self, name: str, cells: _Cells, like: Column | None) -> tuple[Array, Column]:
+        usual = like or Column(name, "date", wall_clock=True)
+        earliest_year = _setting(self.reading.earliest_year, name) or usual.earliest_year
+        blank = cells.blank | cells.keys.isin(map(str, dates.NO_DATE))
+        texts = cells.texts.mask(blank, "")
+        if earliest_year is None and dates.century_is_unclear(texts):
+            raise InputError(
+                "its two-digit years leave the century unclear. Name the earliest year that it "
+                f"can hold, as in `earliest_year: {{{name!r}: 1920}}`."
             )
-        shown = spellings.drop_duplicates("level")["text"]
-        shown = shown.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-        return pd.Categorical.from_codes(levels[codes], shown.to_numpy())  # type: ignore[no-any-return]
+        values, dayfirst = dates.parse_dates(
+            texts, self.reading.dayfirst, usual.dayfirst, earliest_year, usual.wall_clock
+        )
+        column = replace(usual, name=name, dayfirst=dayfirst, earliest_year=earliest_year)
+        _refuse_strays(pd.isna(values) & ~blank, cells, column, advise=like is None)
+        return values[cells.codes], column
+
+    def _categories(self, name: str, cells: _Cells, like: Column | None) -> tuple[Array, Column]:
+        case_sensitive = _setting(self.reading.case_sensitive, name)
+        if case_sensitive is None and like:
+            case_sensitive = like.case_sensitive
+        if case_sensitive is None:
+            self._refuse_telling_case(name, cells)
+        keys = cells.keys
+        if case_sensitive:
+            keys = cells.texts.map(spelling_key).where(keys.notna())
+        rows = np.bincount(cells.codes, self._training_rows, len(keys))
+        merged = levels.merge_spellings(cells.texts, keys, rows)
+        if len(merged.categories) < keys.count():
+            self.table.notes.append(
+                f"Column '{name}': merged labels that differ only in "
+                f"{'spaces' if case_sensitive else 'case or spaces'}."
+            )
+        column = Column(name, "category", case_sensitive=bool(case_sensitive))
+        return merged.take(cells.codes), column
+
+    def _refuse_telling_case(self, name: str, cells: _Cells) -> None:
+        """Case is taken for sloppiness, unless merging could lose something."""
+        if self._target is None or not cells.keys.dropna().duplicated().any():
+            return
+        variants = levels.case_variants(cells.texts, cells.keys)
+        if variants.empty:
+            return
+        if name == self._target:
+            codes = variants.loc[~variants["spelling"].map(levels.is_plain_word), "key"]
+            variants, why = variants[variants["key"].isin(codes)], "may be different classes"
+            matters = not variants.empty
+        else:
+            rows = variants.reindex(cells.codes).assign(outcome=self._outcomes)
+            matters = levels.case_tells_outcome(rows[self._training_rows].dropna())
+            why = f"go with different values of '{self._target}'"
+        if matters:
+            spellings = variants.sort_values(["key", "spelling"])["spelling"].unique()
+            raise InputError(
+                f"labels that differ only in case ({listed(spellings, 6)}) {why}. Write "
+                f"`case_sensitive: {{{name!r}: true}}` to keep them apart, or `false` to "
+                "merge them."
+            )
+
+    @cached_property
+    def _outcomes(self) -> Array:
+        """The target's classes, or its quartiles."""
+        target = self.read(str(self._target))[0]
+        if target.dtype.kind == "f" and target.nunique() > 10:
+            return np.asarray(np.ceil(4 * target.rank(pct=True)))
+        return np.where(target.isna(), np.nan, pd.factorize(target)[0])
 
 
-def _kind_shown_by(texts: pd.Series, counts: Array, has_words_for_missing: bool) -> Kind:
+def _setting(by_column: dict[str, Value], name: str) -> Value | None:
+    return by_column.get(name, {label_key(k): v for k, v in by_column.items()}.get(label_key(name)))
+
+
+def _refuse_strays(stray: pd.Series, cells: _Cells, column: Column, advise: bool) -> None:
+    if stray.any():
+        first = int(np.argmax(stray))
+        text, row = cells.texts[first], np.argmax(cells.codes == first) + 1
+        advice = (
+            f" Write `missing: [{text!r}]` if it means no value, or "
+            f"`categorical: [{column.name!r}]`."
+        )
+        raise InputError(
+            f"it holds {column.kind}s, but data row {row} has {text!r}.{advice if advise else ''}"
+        )
+
+
+def _kind_shown_by(cells: _Cells) -> Kind:
     """Mostly numbers or dates makes a column of them, so that a stray word is an error."""
+    texts, counts = cells.texts[~cells.blank], np.bincount(cells.codes)[~cells.blank]
     if texts.empty:
-        return "category" if has_words_for_missing else "number"
-    if 2 * counts[texts.str.fullmatch(DATE_LIKE)].sum() > counts.sum():
+        return "category" if cells.keys.notna().any() else "number"
+    if 2 * counts[dates.look_like_dates(texts)].sum() > counts.sum():
         return "date"
-    numbers = ~np.isnan(parse_numbers(texts, ".")) | ~np.isnan(parse_numbers(texts, ","))
-    most_rows = 2 * counts[numbers].sum() > counts.sum()
-    most_values = 2 * numbers.sum() > len(texts) + 8  # as where most rows say `unknown`
+    numeric = numbers.look_like_numbers(texts)
+    most_rows = 2 * counts[numeric].sum() > counts.sum()
+    most_values = 2 * numeric.sum() > len(texts) + 8  # as where most rows say `unknown`
     return "number" if most_rows or most_values else "category"
 
 
@@ -170,5 +347,6 @@ def to_features(columns: dict[str, pd.Series]) -> pd.DataFrame:
     """Numbers and categories as they are, and each date as several numbers."""
     features: dict[str, Array | pd.Series] = {}
     for name, values in columns.items():
-        features |= date_features(name, values) if values.dtype.kind == "M" else {name: values}
+        dated = values.dtype.kind == "M"
+        features |= dates.date_features(name, values) if dated else {name: values}
     return pd.DataFrame(features, copy=False)

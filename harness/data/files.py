@@ -101,22 +101,42 @@ def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> T
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ).to_pandas()
+    has_row_names = _has_row_names(grid, odd_rows, expected)
+    if has_row_names:
+        odd_rows[0] = odd_rows[0]._replace(text=separator + odd_rows[0].text)
     if odd_rows:
         grid = _with_odd_rows(grid, odd_rows, separator)
     if '"' in text and text.count("\n") > len(grid):
         _refuse_swallowed_rows(grid, separator)
-    table = find_table(grid, reading, expected)
+    table = find_table(grid.iloc[:, 1:] if has_row_names else grid, reading, expected)
     table.separator = separator
+    if has_row_names:
+        table.notes.append("The header is one name short, so the first field is a row's name.")
     return table
 
 
 def _separator(lines: list[str]) -> str:
     import clevercsv
 
+    if re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0]):  # as R's write.table has it
+        return " "
     middle = lines[len(lines) // 4 :][:30]  # clear of titles, and small: detection is slow
     sample = "\n".join(middle[: max(2, 20_000 // len(middle[0]))])[:50_000]
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
-    return (dialect and dialect.delimiter) or ","
+    if dialect and dialect.delimiter:
+        return str(dialect.delimiter)
+    widths = {len(row) for row in csv.reader(lines[1:], delimiter=" ")}
+    named = len(lines[0].split(" "))
+    return " " if named > 1 and widths in ({named}, {named + 1}) else ","
+
+
+def _has_row_names(grid: pd.DataFrame, odd_rows: list[Any], expected: Collection[str]) -> bool:
+    """R's write.table starts each row with a name of its own, for which the header has no field."""
+    if not odd_rows or (odd_rows[0].number, odd_rows[0].actual_columns) != (1, grid.shape[1] - 1):
+        return False
+    ends_in_separator = (grid.iloc[:, -1].str.strip() == "").all()
+    is_title = grid.head(50).isin(expected).any(axis=None)  # the header is further down
+    return bool(grid.iloc[:, 0].is_unique and not ends_in_separator and not is_title)
 
 
 def _refuse_swallowed_rows(grid: pd.DataFrame, separator: str) -> None:
@@ -144,7 +164,9 @@ def _with_odd_rows(grid: pd.DataFrame, odd_rows: list[Any], separator: str) -> p
         surplus_blank = len(fields) > width and not "".join(fields[width:]).strip()
         if remark or not filled:
             fields = [] if inside or not filled else [row.text]
-        elif not (surplus_blank or (len(fields) == width - 1 and blank_end)):
+        elif not (
+            len(fields) == width or surplus_blank or (len(fields) == width - 1 and blank_end)
+        ):
             raise InputError(
                 f"line {row.number} (not counting empty lines) has {len(fields)} fields where "
                 f"the others have {width}: {row.text[:80]!r}. Mend or remove that line, or, if "

@@ -9,20 +9,26 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from harness.arrays import Array
 from harness.data.dates import DATE_LIKE
-from harness.data.numbers import NOT_A_NUMBER, NUMBER_LIKE
+from harness.data.numbers import NOT_A_NUMBER, NUMBER_LIKE, decimal_shown_by, parse_numbers
 from harness.errors import InputError
-from harness.spec.schema import Reading
+from harness.spec.schema import DatasetSpec, Reading
 from harness.text import label_key
 
 _MARGIN = 50  # how many rows from either end may be titles or footers
+_TOTAL, _MEAN = r"(?i:(?:grand )?(?:totals?|sum):?)", r"(?i:(?:grand )?(?:average|mean):?)"
 
 
 @dataclass
 class Table:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     separator: str | None = None
+    typed: bool = True  # as a DataFrame is, while a text file cannot tell 1 from "1"
+    held_out: Array | None = None  # the rows that must not decide how training is read
+    parts: "tuple[Table, Table] | None" = None  # if a holdout file follows the training file
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
@@ -32,7 +38,18 @@ class Table:
         name, count = Counter(names).most_common(1)[0]
         if count > 1:
             raise InputError(f"{count} columns are called '{name}'; give each its own name.")
-        return cls(frame.set_axis(names, axis=1).reset_index(drop=True))
+        frame = frame.set_axis(names, axis=1).reset_index(drop=True)
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, pd.SparseDtype):
+                frame[name] = frame[name].sparse.to_dense()
+        return cls(frame)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    numeric: Array  # by column
+    features: Array  # by column: does the model that is to score this file read it?
+    missing: set[str]
 
 
 def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) -> Table:
@@ -44,20 +61,25 @@ def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) 
         raise InputError("there are no data rows.")
     top, numeric = grid.head(_MARGIN).to_numpy(object), _numeric_columns(grid)
     header, first = _header_and_first_row(top, numeric, reading, expected)
+    given = [""] * grid.shape[1] if header is None else list(top[header])
+    scoring = not isinstance(reading, DatasetSpec)
+    features = np.isin(list(map(label_key, given)), list(map(label_key, expected))) & scoring
+    layout = _Layout(numeric, features, set(map(label_key, reading.missing)))
     stop = len(grid)
-    while stop > max(first + 1, len(grid) - _MARGIN) and _is_footer(grid[:stop], numeric):
+    earliest = max(first + 1, len(grid) - _MARGIN)
+    while stop > earliest and _is_footer(grid[first:stop], layout):
         stop -= 1
 
-    given = [""] * grid.shape[1] if header is None else list(top[header])
     names = [name or f"column_{index + 1}" for index, name in enumerate(given)]
     body = grid.iloc[first:stop].set_axis(names, axis=1)
     used = [bool(name) or (body.iloc[:, index] != "").any() for index, name in enumerate(given)]
     echoes = (body.iloc[:, :5] == given[:5]).all(axis=1)  # as where files were joined
     table = Table.of(body.loc[~echoes, used])
+    table.typed = False
     if header is None:
         table.notes.append("No header row: the columns are called column_1, column_2 and so on.")
     skipped = {
-        "titles or extra headers": first - (header is not None) + echoes.sum(),
+        "titles, units or extra headers": first - (header is not None) + echoes.sum(),
         "empty fields among the data": (np.diff(places[first:stop]) - 1).sum(),
         f"footer, from {' '.join(grid.iloc[stop % len(grid)]).strip()[:60]!r}": len(grid) - stop,
     }
@@ -82,12 +104,6 @@ def _numeric_columns(grid: pd.DataFrame) -> np.ndarray:
 def _header_and_first_row(
     top: np.ndarray, numeric: np.ndarray, reading: Reading, expected: Collection[str]
 ) -> tuple[int | None, int]:
-    def names_numbers(row: np.ndarray) -> bool:
-        words = [cell for cell in row[numeric] if _is_word(cell) and label_key(cell) not in missing]
-        return len(words) > 1 and not any(
-            re.fullmatch(f"{NUMBER_LIKE}|{DATE_LIKE}", c) for c in row
-        )
-
     has_header, missing = reading.header, set(map(label_key, reading.missing))
     counts = (top != "").sum(axis=1)
     start = int(np.argmax(2 * counts > counts.max()))  # titles fill few cells
@@ -98,21 +114,63 @@ def _header_and_first_row(
     if not has_header:
         return None, start
     first = (naming[0] if naming else start) + 1
-    while first < len(top) - 1 and names_numbers(top[first]):
-        first += 1  # a second header, or a row of units
+    while first < len(top) - 1 and _is_heading(top[first:], numeric, missing):
+        first += 1
     last_is_names = not naming and len(set(top[first - 1])) == top.shape[1]
     return naming[0] if naming else first - 1 if last_is_names else start, first
 
 
-def _is_footer(rows: pd.DataFrame, numeric: np.ndarray) -> bool:
-    """Is the last of these rows a total or a remark?"""
-    cells = rows.iloc[-1].to_numpy(object)
-    first, *others = np.flatnonzero(cells != "")
-    lead = cells[first]
-    if not _is_word(lead) or (rows.iloc[:-1, first] == lead).any():
+def _is_heading(rows: np.ndarray, numeric: np.ndarray, missing: set[str]) -> bool:
+    """Is the first of these rows a second header, or a row of units?"""
+    cells = rows[0]
+    if any(re.fullmatch(f"{NUMBER_LIKE}|{DATE_LIKE}", cell) for cell in cells):
         return False
-    if re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", lead.casefold()):
-        return bool(numeric[first] or numeric[others].all())
+    words = np.array([_is_word(cell) and label_key(cell) not in missing for cell in cells])
+    if (words & (rows[1:] == cells).any(axis=0)).any():  # a label that other rows have
+        return False
+    bracketed = all(re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in cells[words])
+    plainly_units = bracketed or not (words & ~numeric).any()
+    return bool((words & numeric).sum() >= (1 if plainly_units else 2))
+
+
+def _is_footer(rows: pd.DataFrame, layout: _Layout) -> bool:
+    """Is the last of these rows a total or a remark?"""
+    cells, numeric = rows.iloc[-1].to_numpy(object), layout.numeric
+    first, *others = np.flatnonzero(cells != "")
+    lead, above = cells[first], rows.iloc[:-1, first]
+    if not _is_word(lead) or label_key(lead) in layout.missing or (above == lead).any():
+        return False
+    if re.fullmatch(f"{_TOTAL}|{_MEAN}", lead):
+        if numeric[first] or not numeric[others].all():
+            return bool(numeric[first])
+        data = rows.iloc[:-1][~above.str.fullmatch(f"{_TOTAL}|{_MEAN}")]
+        certain = bool(layout.features[first])
+        agree = [_summarises(lead, cells[i], data.iloc[:, i], certain) for i in others]
+        return 2 * sum(agree) > len(agree) if others else not certain
     has_data = not numeric[first] and any(numeric[i] and not _is_word(cells[i]) for i in others)
-    is_short = len(others) <= 1 and 2 * (1 + len(others)) <= len(cells)
-    return bool(is_short and not has_data and (numeric[first] or " " in lead))
+    if has_data or len(others) > 1 or 2 * (1 + len(others)) > len(cells):
+        return False
+    if numeric[first] or not layout.features.any():
+        return bool(numeric[first] or " " in lead)
+    # A row to score needs no target, so a bare name may be an applicant. A sentence is not.
+    wordy = lead.count(" ") > above.str.count(" ").max() + 1
+    return bool(wordy or (": " in lead and not above.str.contains(": ").any()))
+
+
+def _summarises(lead: str, cell: str, column: pd.Series, certain: bool) -> bool:
+    """Is the cell the column's total or mean? `Average` may also be an applicant's rating.
+
+    To be `certain`, only an exact total counts: in a small batch, a row can equal the mean.
+    """
+    texts = pd.Series([cell, *column], dtype="str")
+    decimal = decimal_shown_by(texts.drop_duplicates()) or "."
+    values = parse_numbers(texts, decimal)
+    given, values = values[0], values[1:][np.isfinite(values[1:])]
+    if len(values) < 2:
+        return False
+    decimals = len(re.sub(r"\D", "", cell.partition(decimal)[2])) + 2 * ("%" in cell)
+    rounding = 0.51 * 10.0**-decimals
+    if re.fullmatch(_MEAN, lead):
+        return not certain and bool(abs(given - values.mean()) <= rounding)
+    beyond_any_row = abs(given) > 2 * np.abs(values).max()  # as when rows were filtered out
+    return bool(np.isclose(given, values.sum(), 1e-6, rounding) or (beyond_any_row and not certain))

@@ -1,17 +1,21 @@
 """A holdout is a second file, or the rows from a cut-off onwards."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
 from harness.data.columns import ColumnReader
+from harness.data.dataset import Dataset
 from harness.data.dates import DATE_LIKE, parse_dates
 from harness.data.grid import Table
+from harness.data.profiles import Profile
 from harness.data.sources import read_beside
 from harness.errors import InputError
-from harness.spec.schema import DatasetSpec
+from harness.spec.schema import ROW_ORDER, DatasetSpec
 from harness.text import label_key
 
 _NUMBER = r"-?\d+(\.\d+)?"
@@ -22,23 +26,54 @@ def is_file(holdout: str | None) -> bool:
 
 
 def append_holdout(table: Table, spec: DatasetSpec, folder: Path) -> int:
-    """Add a second file's rows, so that both are read alike. Returns where they start, or 0."""
-    if spec.holdout is None or not is_file(spec.holdout):
+    """Mark the holdout's rows, after adding a second file's. Returns where those start, or 0."""
+    if spec.holdout is None:
+        return 0
+    if not is_file(spec.holdout):
+        if spec.time:
+            table.held_out = cut_off(spec.holdout, _times(table, spec.time, spec), spec.dayfirst)
         return 0
     later = read_beside(spec.holdout, spec, folder, "holdout")
     reader, start = ColumnReader(later, spec), len(table.frame)
     optional = set(map(label_key, spec.drop)) - set(map(label_key, later.frame))
     needed = [name for name in table.frame if label_key(name) not in optional]
     rows = later.frame[[reader.find(name, "holdout") for name in needed]].set_axis(needed, axis=1)
-    table.frame = pd.concat([table.frame, rows], ignore_index=True)
     table.notes += later.notes
+    table.parts = replace(table), replace(later, frame=rows)
+    table.frame = pd.concat([table.frame, rows], ignore_index=True)
+    table.held_out = np.arange(len(table.frame)) >= start
     return start
+
+
+def require_alike(training: Dataset, holdout: Dataset, spec: DatasetSpec) -> None:
+    """Refuse a holdout file that `predict` would refuse, or that has none of training's classes."""
+    if training.labels and not np.isin(holdout.y, training.y).any():
+        raise InputError(f"none of its values of '{spec.target}' occurs in training.", "holdout")
+    accepted = set(map(label_key, spec.as_is))
+    for name, values in training.features.items():
+        is_date_part = f"{name.rpartition('.')[0]}.weekday" in training.features
+        if label_key(name) not in accepted and not is_date_part:
+            try:
+                Profile.of(values).require_alike(name, holdout.features[name])
+            except InputError as error:
+                raise InputError(str(error), "holdout") from None
+
+
+def _times(table: Table, name: str, spec: DatasetSpec) -> pd.Series:
+    if name == ROW_ORDER and name not in table.frame:
+        return pd.Series(np.arange(len(table.frame)), name=name)
+    reader = ColumnReader(table, spec)
+    return reader.read(reader.find(name, "time"))[0]
 
 
 def cut_off(holdout: str, times: pd.Series | None, dayfirst: bool | None) -> Array:
     """Which rows lie at or after the cut-off."""
     if times is None:
         raise InputError("a cut-off needs a `time` column.", "holdout")
+    if times.dtype == "category":
+        raise InputError(f"'{times.name}' holds neither dates nor numbers.", "time")
+    if times.dtype.kind == "M" and re.fullmatch(r"\d{8}", holdout):  # such as 20230101
+        times = times.dt.year * 10_000 + times.dt.month * 100 + times.dt.day
     dated = times.dtype.kind == "M"
     if dated == bool(re.fullmatch(_NUMBER, holdout)):
         wanted = "a date, such as 2024-01-31" if dated else "a number"

@@ -73,6 +73,14 @@ def _from_openml(data_id: int) -> pd.DataFrame:
 
     cache = platformdirs.user_cache_dir("gbm-harness")
     try:
-        return fetch_openml(data_id=data_id, data_home=cache, as_frame=True, n_retries=1).frame
+        # The pandas parser fails on categories coded as numbers, and a named target on its gaps.
+        return fetch_openml(
+            data_id=data_id,
+            data_home=cache,
+            target_column=None,
+            as_frame=True,
+            parser="liac-arff",
+            n_retries=1,
+        ).frame
     except (OSError, ValueError) as error:
         raise InputError(f"cannot fetch OpenML dataset {data_id}: {error}", "openml") from None

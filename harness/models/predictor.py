@@ -1,7 +1,8 @@
 """A final model that takes a table as users have it. This is what `harness export` saves."""
 
 import io
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Self
 
 import joblib
@@ -9,73 +10,106 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
-from harness.data.columns import Column, ColumnReader, to_features
+from harness.data.columns import Column, ColumnReader, LabelType, to_features
 from harness.data.dataset import Dataset
 from harness.data.grid import Table
 from harness.data.prepare import Prepared
+from harness.data.profiles import Profile
 from harness.errors import InputError, listed
 from harness.models.pipeline import Pipeline
 from harness.spec.schema import Reading
 from harness.text import label_key
 
 MODEL_FORMAT = 1
+_INTEGER = r"0|-?[1-9]\d{0,17}"
 
 
 @dataclass(frozen=True)
 class Interface:
-    """What a model needs to know of the table that it was trained on."""
+    """What a model needs to know of the rows that it was trained on."""
 
     columns: list[Column]
     features: list[str]
     labels: tuple[str, ...]
     missing: list[str]
+    label_type: LabelType = "text"
+    profiles: dict[str, Profile] | None = None  # by column; models of 0.2.0 have none
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
         return cls(
-            prepared.columns, list(training.features), training.labels, prepared.spec.missing
+            prepared.columns,
+            list(training.features),
+            training.labels,
+            prepared.spec.missing,
+            _label_type(training.labels, prepared.target),
+            {column.name: _profile(column, training.features) for column in prepared.columns},
         )
+
+    def features_of(self, table: Table, reading: Reading) -> pd.DataFrame:
+        """Read the model's columns as they were read in training, whatever the others hold."""
+        present = set(map(label_key, table.frame))
+        if absent := [c.name for c in self.columns if label_key(c.name) not in present]:
+            raise InputError(f"the model needs columns that are not there: {listed(absent)}.")
+        reading = self.with_missing(reading)
+        names = list(map(ColumnReader(table, reading).find, (c.name for c in self.columns)))
+        reader = ColumnReader(
+            replace(table, frame=table.frame[list(dict.fromkeys(names))]), reading
+        )
+        values = {
+            column.name: self._read(reader, name, column)
+            for name, column in zip(names, self.columns, strict=True)
+        }
+        return to_features(values)[self.features]
+
+    def with_missing(self, reading: Reading) -> Reading:
+        return reading.model_copy(update={"missing": self.missing + reading.missing})
+
+    def _read(self, reader: ColumnReader, name: str, column: Column) -> pd.Series:
+        if self.profiles is None:
+            return reader.read(name, column)[0]
+        trained = self.profiles[column.name]
+        values = reader.read_as_trained(name, column, trained)
+        if label_key(name) not in map(label_key, reader.reading.as_is):
+            trained.require_alike(name, values)
+        if column.kind == "category" and len(unseen := trained.unseen(values)):
+            reader.table.warnings.append(
+                f"'{name}' has labels that training did not, in {unseen.sum():,} row(s): "
+                f"{listed(unseen.index, 5)}."
+            )
+        return values
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """Its methods take a spec's reading keys as `settings`, such as `as_is=["region"]`."""
+
     interface: Interface
     pipeline: Pipeline
     format: int = MODEL_FORMAT
 
     @property
     def classes_(self) -> Array:
-        return np.array(self.interface.labels, object)
+        return _typed(self.interface.labels, self.interface.label_type).to_numpy()  # type: ignore[no-any-return]
 
-    def predict(self, frame: pd.DataFrame) -> Array:
+    def predict(self, frame: pd.DataFrame, **settings: object) -> Array:
         """Labels, or values."""
-        return np.asarray(self.predict_frame(frame)["prediction"])
+        return np.asarray(self.predict_frame(frame, **settings)["prediction"])
 
-    def predict_proba(self, frame: pd.DataFrame) -> Array:
+    def predict_proba(self, frame: pd.DataFrame, **settings: object) -> Array:
         """A column for each of `classes_`."""
-        return np.asarray(self.predict_frame(frame).iloc[:, 1:])
+        return np.asarray(self.predict_frame(frame, **settings).iloc[:, 1:])
 
-    def predict_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def predict_frame(self, frame: pd.DataFrame, **settings: object) -> pd.DataFrame:
         """`prediction` and, for classes, `probability_<label>`, with the rows in their order."""
-        return self.score(Table.of(frame), Reading()).set_axis(frame.index)
+        return self.score(Table.of(frame), Reading.model_validate(settings)).set_axis(frame.index)
 
     def score(self, table: Table, reading: Reading) -> pd.DataFrame:
-        outputs = self.pipeline.predict(self._features(table, reading))
-        return prediction_columns(outputs, self.interface.labels)
+        outputs = self.pipeline.predict(self.interface.features_of(table, reading))
+        return prediction_columns(outputs, self.interface.labels, self.interface.label_type)
 
     def features_of(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return self._features(Table.of(frame), Reading())
-
-    def _features(self, table: Table, reading: Reading) -> pd.DataFrame:
-        columns, present = self.interface.columns, set(map(label_key, table.frame))
-        if absent := [column.name for column in columns if label_key(column.name) not in present]:
-            raise InputError(f"the model needs columns that are not there: {listed(absent)}.")
-        missing = self.interface.missing + reading.missing
-        reader = ColumnReader(table, reading.model_copy(update={"missing": missing}))
-        values = {
-            column.name: reader.read(reader.find(column.name), column)[0] for column in columns
-        }
-        return to_features(values)[self.interface.features]
+        return self.interface.features_of(Table.of(frame), Reading())
 
     def to_bytes(self) -> bytes:
         joblib.dump(self, buffer := io.BytesIO())
@@ -91,9 +125,41 @@ class Predictor:
         return predictor
 
 
-def prediction_columns(outputs: Array, labels: tuple[str, ...]) -> pd.DataFrame:
+def prediction_columns(
+    outputs: Array, labels: tuple[str, ...], label_type: LabelType = "text"
+) -> pd.DataFrame:
     if not labels:
         return pd.DataFrame({"prediction": outputs})
     probabilities = {f"probability_{label}": outputs[:, k] for k, label in enumerate(labels)}
-    likeliest = pd.array(labels, dtype="str").take(outputs.argmax(axis=1))
+    likeliest = _typed(labels, label_type).take(outputs.argmax(axis=1))
     return pd.DataFrame({"prediction": likeliest, **probabilities})
+
+
+def _typed(labels: tuple[str, ...], label_type: LabelType) -> pd.Index:
+    if label_type == "boolean":
+        return pd.Index([label_key(label) == "true" for label in labels])
+    dtype = {"text": "str", "integer": "int64", "float": "float64"}[label_type]
+    return pd.Index(labels, dtype="str").astype(dtype)
+
+
+def _label_type(labels: tuple[str, ...], target: Column) -> LabelType:
+    """A DataFrame's own type, or for a file the one that pandas would read."""
+    if not labels or target.label_type == "text":
+        return "text"
+    if set(map(label_key, labels)) == {"true", "false"}:
+        return "boolean"
+    if target.label_type != "float" and all(re.fullmatch(_INTEGER, label) for label in labels):
+        return "integer"
+    numeric = target.kind == "number" or target.label_type == "float"
+    return (
+        "float"
+        if numeric and pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
+        else "text"
+    )
+
+
+def _profile(column: Column, features: pd.DataFrame) -> Profile:
+    if column.kind == "date":
+        seconds = (features[f"{column.name}.days"] * 86_400).round()
+        return Profile.of(pd.Series(seconds.to_numpy().astype("datetime64[s]")))
+    return Profile.of(features[column.name])

@@ -129,6 +129,15 @@ class Reading(Section):
     )
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = Field(default=None, description="Is 01/02/2024 the first of February?")
+    earliest_year: dict[Text, Annotated[int, Field(ge=1000, le=9900)]] = Field(
+        default={}, description="By column: the earliest year that two digits can mean."
+    )
+    case_sensitive: dict[Text, bool] = Field(
+        default={}, description="By column: are `AA` and `Aa` different labels?"
+    )
+    as_is: Texts = Field(
+        default=[], description="Columns to score although they are unlike those of training."
+    )
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     header: bool | None = Field(
         default=None, description="Does the file have a row of column names?"

@@ -23,8 +23,9 @@ def test_every_catalogue_entry_loads_cleanly(name):
 
 
 def test_openml_is_fetched_once(tmp_path, monkeypatch):
-    rows = "".join(f"{n * 37 % 11 / 2},{'ab'[n % 2]}\n" for n in range(40))
-    arff = f"@relation r\n@attribute x numeric\n@attribute y {{a,b}}\n@data\n{rows}".encode()
+    rows = "".join(f"{n * 37 % 11 / 2},{n % 3 + 1},{'ab'[n % 2]}\n" for n in range(40)) + "1,1,?\n"
+    attributes = "@attribute x numeric\n@attribute code {1,2,3}\n@attribute y {a,b}"
+    arff = f"@relation r\n{attributes}\n@data\n{rows}".encode()
 
     class Mock(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -44,7 +45,15 @@ def test_openml_is_fetched_once(tmp_path, monkeypatch):
         "data_features": {
             "feature": [
                 {"index": "0", "name": "x", "data_type": "numeric", "is_target": "false", **flags},
-                {"index": "1", "name": "y", "data_type": "nominal", "is_target": "true", **flags},
+                {
+                    "index": "1",
+                    "name": "code",
+                    "data_type": "nominal",
+                    "is_target": "false",
+                    **flags,
+                },
+                {"index": "2", "name": "y", "data_type": "nominal", "is_target": "true", **flags}
+                | {"number_of_missing_values": "1"},
             ]
         },
     }
@@ -56,4 +65,5 @@ def test_openml_is_fetched_once(tmp_path, monkeypatch):
     server.shutdown()
     server.server_close()
     assert len(first) == 40
+    assert list(first.features["code"].cat.categories) == ["1", "2", "3"]
     assert prepared(None, openml=7).data.fingerprint == first.fingerprint
