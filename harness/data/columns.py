@@ -161,10 +161,10 @@ class ColumnReader:
             return self._categories(name, cells, like)
         if kind == "date":
             return self._dates(name, cells, like)
-        decimal = self._decimal(texts[~cells.blank], like)
+        decimal = self._decimal(texts[~cells.blank], like, trained)
         values = numbers.parse_numbers(texts.mask(cells.blank, ""), decimal or ".")
         column = Column(name, kind, decimal=decimal)
-        _refuse_strays(np.isnan(values) & ~cells.blank, cells, column, advise=like is None)
+        _refuse_strays(np.isnan(values) & ~cells.blank, cells, column, kind_is_open=like is None)
         signed = texts.str.contains("%").to_numpy(bool)
         return self._in_one_unit(values[codes], signed[codes], column, like, trained)
 
@@ -224,10 +224,13 @@ class ColumnReader:
         related = [name for name in sample if label_key(name) not in unrelated]
         return numbers.decimal_of_measurements(sample[related]) if self.table.separator else None
 
-    def _decimal(self, texts: pd.Series, like: Column | None) -> str | None:
+    def _decimal(
+        self, texts: pd.Series, like: Column | None, trained: Profile | None
+    ) -> str | None:
         """The spec's mark, else the column's own, else training's, else the file's."""
-        trained = like.decimal if like else None
-        mark = self.reading.decimal or numbers.decimal_shown_by(texts) or trained
+        mark = self.reading.decimal or numbers.decimal_shown_by(texts)
+        if mark is None and like and like.decimal:
+            return numbers.fitting_decimal(texts, like.decimal, trained.scale if trained else None)
         unclear = texts[texts.str.contains("[.,]")]
         if mark or unclear.empty:
             return mark
@@ -259,7 +262,7 @@ class ColumnReader:
             texts, self.reading.dayfirst, usual.dayfirst, earliest_year, usual.wall_clock
         )
         column = replace(usual, name=name, dayfirst=dayfirst, earliest_year=earliest_year)
-        _refuse_strays(pd.isna(values) & ~blank, cells, column, advise=like is None)
+        _refuse_strays(pd.isna(values) & ~blank, cells, column, kind_is_open=like is None)
         return values[cells.codes], column
 
     def _categories(self, name: str, cells: _Cells, like: Column | None) -> tuple[Array, Column]:
@@ -317,16 +320,14 @@ def _setting(by_column: dict[str, Value], name: str) -> Value | None:
     return by_column.get(name, {label_key(k): v for k, v in by_column.items()}.get(label_key(name)))
 
 
-def _refuse_strays(stray: pd.Series, cells: _Cells, column: Column, advise: bool) -> None:
+def _refuse_strays(stray: pd.Series, cells: _Cells, column: Column, kind_is_open: bool) -> None:
     if stray.any():
         first = int(np.argmax(stray))
         text, row = cells.texts[first], np.argmax(cells.codes == first) + 1
-        advice = (
-            f" Write `missing: [{text!r}]` if it means no value, or "
-            f"`categorical: [{column.name!r}]`."
-        )
+        as_codes = f", or `categorical: [{column.name!r}]`" if kind_is_open else ""
         raise InputError(
-            f"it holds {column.kind}s, but data row {row} has {text!r}.{advice if advise else ''}"
+            f"it holds {column.kind}s, but data row {row} has {text!r}. Write "
+            f"`missing: [{text!r}]` if it means no value{as_codes}."
         )
 
 

@@ -59,7 +59,7 @@ def case_tells_outcome(rows: pd.DataFrame) -> bool:
 
 def respell(values: pd.Series, trained: Profile, restore_gaps: bool) -> pd.Series:
     """Spell each level as training did. Unseen levels stay as they are."""
-    keys: list[Callable[[str], Hashable]] = [spelling_key, label_key, _number]
+    keys: list[Callable[[str], Hashable]] = [spelling_key, label_key, _without_stop, _number]
     if all(label_key(level) in _FLAGS or level in GAP_WORDS for level in trained.levels):
         keys.append(lambda text: _FLAGS.get(label_key(text)))
     names: dict[str, str | None] = {
@@ -85,6 +85,10 @@ def _by_key(levels: list[str], key: Callable[[str], Hashable]) -> dict[Hashable,
     return {
         k: level for k, level in zip(keys, levels, strict=True) if counts[k] == 1 and k is not None
     }
+
+
+def _without_stop(text: str) -> str:
+    return label_key(text).removesuffix(".")
 
 
 def _number(text: str) -> float | None:

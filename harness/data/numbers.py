@@ -77,6 +77,15 @@ def decimal_of_measurements(sample: pd.DataFrame) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
+def fitting_decimal(texts: pd.Series, trained_mark: str, trained: Scale | None) -> str:
+    """Training's mark, unless only the other gives numbers of anything like training's size."""
+    other_mark = "," if trained_mark == "." else "."
+    usual, other = (Scale.of(parse_numbers(texts, mark)) for mark in (trained_mark, other_mark))
+    if trained and usual and other and usual.most > 30 * trained.most >= 15 * other.most:
+        return other_mark
+    return trained_mark
+
+
 def lack_percent_signs(values: Array, percentages: Scale) -> bool:
     """Among percentages, is a bare 83.7 meant as 83.7%?"""
     sizes = magnitudes(values)

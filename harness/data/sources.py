@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
+from harness.data.columns import ColumnReader
 from harness.data.files import read_file
 from harness.data.generators import GENERATORS
 from harness.data.grid import Table
@@ -16,6 +17,14 @@ from harness.spec.schema import DatasetSpec
 
 
 def fetch(spec: DatasetSpec, folder: Path) -> Table:
+    table = _fetch(spec, folder)
+    for key in ("earliest_year", "case_sensitive", "as_is"):  # a misspelt name would do nothing
+        for name in getattr(spec, key):
+            ColumnReader(table, spec).find(name, key)
+    return table
+
+
+def _fetch(spec: DatasetSpec, folder: Path) -> Table:
     if spec.path:
         return read_beside(spec.path, spec, folder, "path")
     if spec.generator:

@@ -119,7 +119,7 @@ def test_sort_codes_are_not_dates():
 
 def test_two_digit_birth_years():
     born = ["25/12/38", "01/02/55", "01/02/04"]
-    with pytest.raises(InputError, match="`earliest_year: {'c': 1920}`"):
+    with pytest.raises(InputError, match=r"`earliest_year: {'c': 1920}`"):
         column(born)
     assert column(born, earliest_year={"c": 1920}).dt.year.tolist() == [1938, 1955, 2004]
 
@@ -213,6 +213,11 @@ def test_case_that_tells_the_outcome_is_settled_in_the_spec():
     apart = prepared(genotypes(1), case_sensitive={"gene": True}).data.features["gene"]
     assert apart.tolist() == genotypes(1)["gene"].tolist()
     assert "gene" not in prepared(genotypes(1), case_sensitive={"gene": False}).data.features
+
+
+def test_a_setting_for_an_unknown_column_is_refused():
+    with pytest.raises(InputError, match="Did you mean 'gene'"):
+        prepared(genotypes(0), case_sensitive={"genes": True})
 
 
 def test_a_target_of_codes_is_settled_in_the_spec():

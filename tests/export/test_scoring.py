@@ -64,6 +64,7 @@ RESPELT = {
     "1 for True": {"owner": BATCH["owner"] * 1},
     "Y for True": {"owner": BATCH["owner"].map({True: "Y", False: "N"})},
     "capitals": {"rating": BATCH["rating"].str.upper()},
+    "full stops": {"rating": BATCH["rating"] + "."},
     "None as a gap": {"cover": BATCH["cover"].replace("None", None)},
     "currency": {"pay": BATCH["pay"].map("${:,.2f}".format)},
 }
@@ -144,6 +145,13 @@ def test_an_ignored_column_does_not_change_the_decimal_mark(folder):
     for name in ("plain", "wider"):
         assert cli("predict", "m.joblib", f"{name}.csv", "--output", f"{name}.out").exit_code == 0
     assert Path("wider.out").read_text() == Path("plain.out").read_text()
+
+
+def test_a_lone_unclear_number_takes_the_mark_that_fits_training(folder):
+    applicants().to_csv("old.csv", sep=";", decimal=",", index=False)
+    model = train(None, path="old.csv")
+    for text in ("83,125", "83.125"):
+        assert model.features_of(BATCH[:1].assign(use=text))["use"].tolist() == [83.125]
 
 
 def test_two_digit_years_take_the_century_of_training():
