@@ -42,6 +42,13 @@ class Column:
     case_sensitive: bool | None = None
     label_type: LabelType | None = None  # of the target, if its source has types
 
+    def values_in(self, features: pd.DataFrame) -> pd.Series:
+        """The inverse of `to_features`, to the second."""
+        if self.kind != "date":
+            return features[self.name]
+        seconds = (features[f"{self.name}.days"] * 86_400).round()
+        return pd.Series(seconds.to_numpy().astype("datetime64[s]"))
+
 
 @dataclass(frozen=True)
 class _Cells:
@@ -161,6 +168,9 @@ class ColumnReader:
             return self._categories(name, cells, like)
         if kind == "date":
             return self._dates(name, cells, like)
+        if trained and trained.is_flag:
+            digits = {word: str(int(flag)) for word, flag in levels.FLAGS.items()}
+            texts = keys.map(digits).fillna(texts).astype("str")
         decimal = self._decimal(texts[~cells.blank], like, trained)
         values = numbers.parse_numbers(texts.mask(cells.blank, ""), decimal or ".")
         column = Column(name, kind, decimal=decimal)

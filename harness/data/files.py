@@ -127,7 +127,8 @@ def _separator(lines: list[str]) -> str:
         return str(dialect.delimiter)
     widths = {len(row) for row in csv.reader(lines[1:], delimiter=" ")}
     named = len(lines[0].split(" "))
-    return " " if named > 1 and widths in ({named}, {named + 1}) else ","
+    spaced = named > 1 and "," not in lines[0] and widths in ({named}, {named + 1})
+    return " " if spaced else ","
 
 
 def _has_row_names(grid: pd.DataFrame, odd_rows: list[Any], expected: Collection[str]) -> bool:

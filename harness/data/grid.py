@@ -170,7 +170,9 @@ def _summarises(lead: str, cell: str, column: pd.Series, certain: bool) -> bool:
         return False
     decimals = len(re.sub(r"\D", "", cell.partition(decimal)[2])) + 2 * ("%" in cell)
     rounding = 0.51 * 10.0**-decimals
+    is_mean = not certain and abs(given - values.mean()) <= rounding
     if re.fullmatch(_MEAN, lead):
-        return not certain and bool(abs(given - values.mean()) <= rounding)
-    beyond_any_row = abs(given) > 2 * np.abs(values).max()  # as when rows were filtered out
-    return bool(np.isclose(given, values.sum(), 1e-6, rounding) or (beyond_any_row and not certain))
+        return bool(is_mean)
+    # A row of totals may hold the means of rates, or count rows that were since filtered out.
+    beyond_any_row = not certain and abs(given) > 2 * np.abs(values).max()
+    return bool(np.isclose(given, values.sum(), 1e-6, rounding) or is_mean or beyond_any_row)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
-from harness.data.columns import ColumnReader
+from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
 from harness.data.dates import DATE_LIKE, parse_dates
 from harness.data.grid import Table
@@ -45,18 +45,18 @@ def append_holdout(table: Table, spec: DatasetSpec, folder: Path) -> int:
     return start
 
 
-def require_alike(training: Dataset, holdout: Dataset, spec: DatasetSpec) -> None:
+def require_alike(
+    training: Dataset, holdout: Dataset, columns: list[Column], spec: DatasetSpec
+) -> None:
     """Refuse a holdout file that `predict` would refuse, or that has none of training's classes."""
     if training.labels and not np.isin(holdout.y, training.y).any():
         raise InputError(f"none of its values of '{spec.target}' occurs in training.", "holdout")
-    accepted = set(map(label_key, spec.as_is))
-    for name, values in training.features.items():
-        is_date_part = f"{name.rpartition('.')[0]}.weekday" in training.features
-        if label_key(name) not in accepted and not is_date_part:
-            try:
-                Profile.of(values).require_alike(name, holdout.features[name])
-            except InputError as error:
-                raise InputError(str(error), "holdout") from None
+    for column in columns:
+        trained = Profile.of(column.values_in(training.features))
+        try:
+            trained.require_alike(column.name, column.values_in(holdout.features), spec.as_is)
+        except InputError as error:
+            raise InputError(str(error), "holdout") from None
 
 
 def _times(table: Table, name: str, spec: DatasetSpec) -> pd.Series:

@@ -10,9 +10,9 @@ from harness.arrays import Array
 from harness.data.profiles import GAP_WORDS, Profile
 from harness.text import label_key, spelling_key
 
-_FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
-_FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n"], False)
-_SHORT_WORDS = {*_FLAGS, "ok", "on", "off", "up"}
+FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
+FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n"], False)
+_SHORT_WORDS = {*FLAGS, "ok", "on", "off", "up"}
 _MIN_SPELLING_ROWS = 10
 
 
@@ -60,8 +60,8 @@ def case_tells_outcome(rows: pd.DataFrame) -> bool:
 def respell(values: pd.Series, trained: Profile, restore_gaps: bool) -> pd.Series:
     """Spell each level as training did. Unseen levels stay as they are."""
     keys: list[Callable[[str], Hashable]] = [spelling_key, label_key, _without_stop, _number]
-    if all(label_key(level) in _FLAGS or level in GAP_WORDS for level in trained.levels):
-        keys.append(lambda text: _FLAGS.get(label_key(text)))
+    if all(label_key(level) in FLAGS or level in GAP_WORDS for level in trained.levels):
+        keys.append(lambda text: FLAGS.get(label_key(text)))
     names: dict[str, str | None] = {
         name: name for name in values.cat.categories if name in trained.levels
     }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.errors import InputError, listed
+from harness.text import label_key
 
 MIN_ROWS = 5  # fewer may be odd applicants, and say nothing about their column
 _UNLIKELY = 1e-4
@@ -74,7 +75,9 @@ class Profile:
         is_flag = rows > gaps and bool(values.dropna().isin([0, 1]).all())
         return cls(rows, gaps, Scale.of(values.to_numpy()), is_flag)
 
-    def require_alike(self, name: str, values: pd.Series) -> None:
+    def require_alike(self, name: str, values: pd.Series, as_is: list[str]) -> None:
+        if label_key(name) in map(label_key, as_is):
+            return
         if len(values) >= MIN_ROWS and self.gaps < self.rows and (why := self._difference(values)):
             raise InputError(
                 f"column '{name}' is not what the model learned: {why}. Mend it, or, if it is "

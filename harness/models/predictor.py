@@ -43,7 +43,7 @@ class Interface:
             training.labels,
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
-            {column.name: _profile(column, training.features) for column in prepared.columns},
+            {c.name: Profile.of(c.values_in(training.features)) for c in prepared.columns},
         )
 
     def features_of(self, table: Table, reading: Reading) -> pd.DataFrame:
@@ -70,8 +70,7 @@ class Interface:
             return reader.read(name, column)[0]
         trained = self.profiles[column.name]
         values = reader.read_as_trained(name, column, trained)
-        if label_key(name) not in map(label_key, reader.reading.as_is):
-            trained.require_alike(name, values)
+        trained.require_alike(name, values, reader.reading.as_is)
         if column.kind == "category" and len(unseen := trained.unseen(values)):
             reader.table.warnings.append(
                 f"'{name}' has labels that training did not, in {unseen.sum():,} row(s): "
@@ -156,10 +155,3 @@ def _label_type(labels: tuple[str, ...], target: Column) -> LabelType:
         if numeric and pd.to_numeric(pd.Series(labels), errors="coerce").notna().all()
         else "text"
     )
-
-
-def _profile(column: Column, features: pd.DataFrame) -> Profile:
-    if column.kind == "date":
-        seconds = (features[f"{column.name}.days"] * 86_400).round()
-        return Profile.of(pd.Series(seconds.to_numpy().astype("datetime64[s]")))
-    return Profile.of(features[column.name])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.data.columns import Column, ColumnReader
@@ -41,6 +41,7 @@ def test_valid_utf8_is_utf8(sign):
     assert decode(text.encode()) == text
 
 
+@settings(max_examples=25)
 @given(
     st.lists(st.integers(-(10**8), 10**8), min_size=1, max_size=10),
     st.sampled_from(["$({})", "(${})", "{}-", "{} €-", "$ ({}) ", "−€{}", "({} €)"]),

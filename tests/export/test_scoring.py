@@ -122,6 +122,14 @@ def test_a_model_of_shares_takes_percentages_and_fractions(trained, rows):
         )
 
 
+def test_a_model_of_zeros_and_ones_takes_words_but_not_other_codes():
+    model, owner = train(applicants().astype({"owner": int})), BATCH["owner"]
+    for form in (owner, owner.map({True: "yes", False: "no"})):
+        assert model.features_of(BATCH.assign(owner=form))["owner"].tolist() == owner.tolist()
+    with pytest.raises(InputError, match="1 and 2"):
+        model.predict(BATCH.assign(owner=owner + 1))
+
+
 def test_a_label_that_pandas_lost_in_training_or_at_scoring():
     through_pandas = pd.read_csv(io.StringIO(applicants().to_csv(index=False)))
     cover = train(through_pandas).features_of(BATCH)["cover"]
@@ -196,7 +204,7 @@ def with_holdout(later, **keys):
     applicants().to_csv("old.csv", index=False)
     later.assign(y=[0, 1] * 50).to_csv("later.csv", index=False)
     ready = prepared(None, path="old.csv", holdout="later.csv", **keys)
-    require_alike(ready.data, ready.holdout, ready.spec)
+    require_alike(ready.data, ready.holdout, ready.columns, ready.spec)
     return ready
 
 
@@ -211,6 +219,7 @@ def test_a_holdout_file_unlike_training_is_refused(folder, change):
     (name,) = UNLIKE[change]
     with pytest.raises(InputError, match=f"column '{name}'"):
         with_holdout(BATCH.assign(**UNLIKE[change]))
+    assert len(with_holdout(BATCH.assign(**UNLIKE[change]), as_is=name).holdout) == 100
 
 
 def test_the_holdout_leaves_no_trace_on_the_interface():
