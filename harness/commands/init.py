@@ -1,6 +1,5 @@
 """Write a short, commented spec for a user's file."""
 
-import json
 import os
 import re
 import shlex
@@ -8,12 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from harness.commands.settings import parse_settings, with_advice
+from harness.data.folds import make_folds
 from harness.data.holdout import is_file
 from harness.data.prepare import Prepared, prepare
+from harness.data.questions import Answer, OpenQuestions, as_yaml
 from harness.errors import InputError
-from harness.metrics import DEFAULT_METRIC
-from harness.spec.schema import RESERVED_NAMES, DatasetSpec
+from harness.metrics import DEFAULT_METRIC, get_metric
+from harness.runner.feasibility import check_folds
+from harness.spec.schema import RESERVED_NAMES, DatasetSpec, Validation
 from harness.store.files import write_atomically
+
+Reasons = dict[tuple[str, str | None], str]  # why a line was written, by key and dropped column
 
 _QUICK = ["scratch_gbm", "hist_gbm", "xgboost", "lightgbm", "linear"]
 _SMALL_FOREST = "{name: random_forest, params: {rounds: 100, subsample: 0.2, min_samples_leaf: 5}}"
@@ -35,46 +39,85 @@ def init(data: Path, target: str, output: Path | None, settings: list[str]) -> N
     given, document = parse_settings(settings)
     keys = {"name": name, "path": str(data), "target": target} | given
     try:
-        prepared = prepare(document.validate(DatasetSpec, keys), Path())
+        prepared, reasons = _settle(document.validate(DatasetSpec, keys), {})
     except InputError as error:
         raise with_advice(error) from None
     for key in ("path", "holdout") if is_file(prepared.spec.holdout) else ("path",):
         keys[key] = Path(
             os.path.relpath(Path(keys[key]).resolve(), output.resolve().parent)
         ).as_posix()
-    write_atomically(output, _spec_text(keys, prepared).encode())
+    write_atomically(output, _spec_text(keys, prepared, reasons).encode())
     print(
-        *prepared.remarks,
+        *reasons.values(),
+        *(remark.text for remark in prepared.remarks),
         f"Wrote {output}. Read it, then: harness run {shlex.quote(str(output))}",
         sep="\n",
     )
 
 
-def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
-    data = prepared.data
+def _settle(spec: DatasetSpec, reasons: Reasons) -> tuple[Prepared, Reasons]:
+    """Prepare the data, taking the safe answer to each open question."""
+    try:
+        return prepare(spec, Path()), reasons
+    except OpenQuestions as stop:
+        questions = stop.questions
+    for question in questions:
+        answer, choice = question.safe, f"Write {question.other} instead."
+        if answer.key in ("group", "time") and (obstacle := _obstacle(_with(spec, answer))):
+            answer = question.other
+            choice = f"Warning: {question.safe} would be safer, but fails: {obstacle}"
+        spec = _with(spec, answer)
+        item = answer.value[0] if answer.key == "drop" and isinstance(answer.value, list) else None
+        chosen = f"Chose {answer}."
+        reasons = reasons | {(answer.key, item): f"{question.evidence} {chosen} {choice}"}
+    return _settle(spec, reasons)
+
+
+def _with(spec: DatasetSpec, answer: Answer) -> DatasetSpec:
+    value = answer.value
+    value = [*getattr(spec, answer.key), *value] if isinstance(value, list) else value
+    return spec.model_copy(update={answer.key: value})
+
+
+def _obstacle(spec: DatasetSpec) -> str | None:
+    """Why the spec's folds cannot be made, if they cannot."""
+    cv = Validation()
+    try:
+        data = prepare(spec, Path(), ask=False).data
+        metric = get_metric(spec.metric or DEFAULT_METRIC[data.task], data.task, 0.5)
+        check_folds(data, make_folds(data, cv.folds, 0), metric, cv.inner_folds)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _spec_text(keys: dict[str, Any], prepared: Prepared, reasons: Reasons) -> str:
+    data, spec = prepared.data, prepared.spec
     size = data.features.size * (len(data.labels) if data.task == "multiclass" else 1)
     _, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
-    dropped = dict.fromkeys(prepared.spec.drop, "as you asked")
-    # One column that nearly gives the target away is a suspect; several make an easy task.
-    leaks = [f for f in prepared.findings if f.kind == "leak" and not f.set_aside]
-    suspects = leaks if len(leaks) == 1 and len(prepared.columns) > 1 else []
-    dropped |= {f.column: f.text for f in prepared.findings if f.set_aside or f in suspects}
-    lines = [f"name: {_yaml(keys['name'])}", "datasets:"]
-    for key, value in keys.items():
-        if key not in ("task", "positive", "drop"):
-            lines.append(f"  {'-' if key == 'name' else ' '} {key}: {_yaml(value)}")
-    few = data.task == "regression" and len(set(data.y[:5000])) <= 10
-    lines.append(
-        f"    task: {data.task}" + " # it has few distinct values: multiclass would also suit" * few
-    )
+    comments = {key: reason for (key, item), reason in reasons.items() if item is None}
+    keys = keys | {key: getattr(spec, key) for key in comments} | {"task": data.task}
+    if data.task == "regression" and len(set(data.y[:5000])) <= 10:
+        comments["task"] = "it has few distinct values: multiclass would also suit"
     if data.task == "binary":
-        lines.append(
-            f"    positive: {_yaml(data.labels[1])} # {data.y.mean():.1%} of {len(data):,} rows"
-        )
+        keys["positive"] = data.labels[1]
+        comments["positive"] = f"{data.y.mean():.1%} of {len(data):,} rows"
+    dropped = {name: reasons.get(("drop", name), "as you asked") for name in spec.drop}
+    dropped |= {
+        r.column: r.text.partition(f"'{r.column}' ")[2]
+        for r in prepared.remarks
+        if r.column and r.kind == "set_aside"
+    }
+
+    lines = [f"name: {as_yaml(keys['name'])}", "datasets:"]
+    for key, value in keys.items():
+        if key != "drop":
+            line = f"  {'-' if key == 'name' else ' '} {key}: {as_yaml(value)}"
+            lines.append(f"{line} {_comment(comments[key])}" if key in comments else line)
     if dropped:
-        lines += ["    drop:", *(f"      - {_yaml(name)} # {why}" for name, why in dropped.items())]
-    remarks = [f.sentence for f in prepared.findings if f.column not in dropped] + prepared.notes
-    lines += [f"    # {' '.join(remark.split())}" for remark in remarks]
+        lines.append("    drop:")
+        lines += [f"      - {as_yaml(name)} {_comment(why)}" for name, why in dropped.items()]
+    lines += [f"    {_comment(r.text)}" for r in prepared.remarks if r.column not in dropped]
     lines += [
         f"metric: {prepared.spec.metric or DEFAULT_METRIC[data.task]}",
         f"search: {{trials: {trials}}} # for each model and fold; chosen to suit the data's size",
@@ -86,7 +129,5 @@ def _spec_text(keys: dict[str, Any], prepared: Prepared) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _yaml(value: object) -> str:
-    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*", value)
-    is_word = str(value).lower() in ("true", "false", "null")
-    return str(value) if plain and not is_word else json.dumps(value, ensure_ascii=False)
+def _comment(text: str) -> str:
+    return f"# {' '.join(text.split())}"

@@ -88,7 +88,7 @@ def _run_plan(trainer: Trainer, claims: list[Case], folder: Path) -> None:
     console.print(f"{plan.spec.name}: {len(plan.jobs()):,} cells", style="bold")
     for name, comparison in plan.comparisons.items():
         for remark in comparison.prepared.remarks:
-            console.print(f"{name}: {remark}")
+            console.print(f"{name}: {remark.text}")
     manifest, started = make_manifest(plan, folder), time.perf_counter()
     tracker = Tracker(run, folder.parent, manifest, trainer.spare_core)
     try:

@@ -42,7 +42,7 @@ def describe_dataset(comparison: Comparison, spec: Spec) -> dict[str, Any]:
         "credit": prepared.spec.credit,
         "description": f"{text}.",
         "folds": _folds(comparison, spec),
-        "remarks": prepared.remarks,
+        "remarks": [remark.text for remark in prepared.remarks],
         "models": {
             name: _model(comparison, entry, spec) for name, entry in comparison.entries.items()
         },

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.data.dataset import Dataset
 from harness.data.folds import Split, make_folds
+from harness.data.remarks import Remark
 from harness.errors import InputError, unknown
 from harness.metrics import Metric
 from harness.models.pipeline import ModelConfig
@@ -45,10 +46,13 @@ def check_spoiling(over: str, value: float, config: ModelConfig, n_train: int) -
         raise InputError("label noise can make targets negative, which this loss cannot fit.")
 
 
-def small_classes(data: Dataset, n_folds: int) -> list[str]:
+def small_classes(data: Dataset, n_folds: int) -> list[Remark]:
     counts = {label: (data.y == index).sum() for index, label in enumerate(data.labels)}
     return [
-        f"Warning: the class '{label}' has {count} rows, too few for {n_folds} folds."
+        Remark(
+            "warning",
+            f"Warning: the class '{label}' has {count} rows, too few for {n_folds} folds.",
+        )
         for label, count in counts.items()
         if count < n_folds
     ]
@@ -61,7 +65,8 @@ def check_folds(data: Dataset, splits: list[Split], metric: Metric, inner_folds:
             cause = "its rows are all of one class" if data.labels else "of its targets"
             problem = f"{metric.label} is undefined on test fold {fold}, because {cause}."
             advice = "Use fewer folds or another metric."
-            raise InputError(" ".join([problem, advice, *small_classes(data, len(splits))]))
+            small = [remark.text for remark in small_classes(data, len(splits))]
+            raise InputError(" ".join([problem, advice, *small]))
     smallest = min((train for train, _ in splits), key=len)
     try:
         make_folds(replace(data, features=data.features[[]]).take(smallest), inner_folds, 0)

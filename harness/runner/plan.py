@@ -160,7 +160,7 @@ class Plan:
                 splits = make_folds(data, spec.cv.folds, self._fold_seed(dataset.name, repeat))
                 check_folds(data, splits, metric, spec.cv.inner_folds)
                 sizes += [(len(train), len(test)) for train, test in splits]
-        prepared.notes.extend(small_classes(data, spec.cv.folds))
+        prepared.remarks.extend(small_classes(data, spec.cv.folds))
         comparison = Comparison(prepared, metric, {}, repeats, sizes)
         for position, model in enumerate(spec.models):
             with self.document.blame("models", position):

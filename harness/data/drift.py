@@ -1,0 +1,111 @@
+"""Find dates along which the target drifts, so that shuffled folds would see the future."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from harness.arrays import Array
+from harness.data.dataset import Dataset
+from harness.data.dates import as_days
+from harness.data.inflation import MIN_GAP, Inflation, feature_ranks, forest_errors, target_matrix
+from harness.data.questions import Answer, Question
+
+_SAMPLE_ROWS, _MIN_ROWS, _MIN_DATES, _MAX_MEASURED = 5000, 100, 8, 3
+_PERIODS, _GENERATION_DAYS = 12, 20 * 365
+
+
+@dataclass(frozen=True)
+class Drift:
+    column: str
+    inflation: Inflation
+
+    @property
+    def question(self) -> Question:
+        return Question(
+            f"The target drifts with '{self.column}': a trial model's R² is "
+            f"{self.inflation.shuffled:.2f} on shuffled folds, but {self.inflation.strict:.2f} "
+            "on periods that it has not seen.",
+            Answer("time", self.column, "if the model will predict later rows"),
+            Answer("time", False, "if it will only predict rows from the same period"),
+        )
+
+
+def find_drift(columns: dict[str, pd.Series], data: Dataset) -> Drift | None:
+    """`columns` hold the same rows as `data`, and need not be among its features."""
+    dated = {
+        name: as_days(values)
+        for name, values in columns.items()
+        if values.dtype.kind == "M" and values.notna().mean() > 0.9
+    }
+    samples = {name: _sample(days, data) for name, days in dated.items()}
+    moving = [name for name, rows in samples.items() if _moves(dated[name][rows], rows, data)]
+    moving.sort(key=lambda name: not _in_file_order(dated[name]))
+    for name in moving[:_MAX_MEASURED]:
+        if inflation := _inflation(dated[name], samples[name], data):
+            return Drift(name, inflation)
+    return None
+
+
+def _sample(days: Array, data: Dataset) -> Array:
+    """Dated rows in the order of time, with as many of each rare class as there is room for."""
+    rows = np.flatnonzero(~np.isnan(days))
+    classes = data.y[rows].astype(int) if data.labels else np.zeros(len(rows), int)
+    priority = np.random.default_rng(0).exponential(np.bincount(classes)[classes])
+    rows = np.random.default_rng(0).permutation(rows[np.argsort(priority)[:_SAMPLE_ROWS]])
+    return np.asarray(rows[np.argsort(days[rows], kind="stable")])
+
+
+def _periods(days: Array) -> Array:
+    """Sorted days, cut into periods of about equal rows. One date lies in one period."""
+    return np.asarray(np.searchsorted(days, days) * _PERIODS // len(days))
+
+
+def _moves(days: Array, rows: Array, data: Dataset) -> bool:
+    """A quick screen: does the target, or its link to a feature, change with time?"""
+    if len(rows) < _MIN_ROWS or len(np.unique(days)) < _MIN_DATES:
+        return False
+    targets, ranks = target_matrix(data, rows), feature_ranks(data.features, rows).to_numpy()
+    if (targets[1:] * targets[:-1]).sum(axis=1).mean() > max(MIN_GAP, 3 / np.sqrt(len(rows))):
+        return True
+    links = targets[:, :1] * (ranks - ranks.mean(axis=0))
+    series = pd.DataFrame(np.column_stack([targets, links]))
+    by_period = series.groupby(_periods(days)).transform("mean").var() / series.var()
+    return bool(by_period.max() > max(MIN_GAP / 4, 3 * _PERIODS / len(rows)))
+
+
+def _in_file_order(days: Array) -> bool:
+    """Whether the rows run forward or backward in time, if only within each subject."""
+    directions = np.sign(np.diff(days[~np.isnan(days)]))
+    return bool(abs(directions.sum()) > 0.5 * np.abs(directions).sum())
+
+
+def _inflation(all_days: Array, rows: Array, data: Dataset) -> Inflation | None:
+    """Test half of the units, after training on other periods or on as many rows of any period.
+
+    Dates that span a generation in no order are most likely births. An effect of age cannot be
+    extrapolated either, but it can be interpolated, which a wandering level cannot.
+    """
+    days, rng = all_days[rows], np.random.default_rng(0)
+    like_births = np.ptp(days) > _GENERATION_DAYS and not _in_file_order(all_days)
+    periods = _periods(days)
+    units = pd.factorize(days if like_births else data.units[rows])[0]
+    tested = rng.permutation(units.max() + 1)[units] % 2 == 0
+    if like_births:
+        parts = [(periods % 3 != k, periods % 3 == k) for k in range(3)]
+    else:
+        starts = range(_PERIODS // 2, _PERIODS, 2)
+        parts = [(periods < start, periods // 2 == start // 2) for start in starts]
+    strict = [(np.flatnonzero(a & ~tested), np.flatnonzero(b & tested)) for a, b in parts]
+    strict = [(train, test) for train, test in strict if len(train) > 1 and len(test)]
+    if not strict:
+        return None
+    pool = np.flatnonzero(~tested)
+    shuffled = [(rng.choice(pool, len(train), replace=False), test) for train, test in strict]
+    X, targets = feature_ranks(data.features, rows).to_numpy(), target_matrix(data, rows)
+    scored = np.concatenate([test for _, test in strict])
+    before, after = (forest_errors(X, targets, splits)[scored] for splits in (shuffled, strict))
+    inflation = Inflation.of(before, after)
+    # A step at one age spoils one period; a wandering level spoils most.
+    widespread = pd.Series(after - before).groupby(periods[scored]).mean().median() > MIN_GAP
+    return inflation if inflation.matters and (widespread or not like_births) else None
