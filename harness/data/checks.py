@@ -53,7 +53,8 @@ def review(
     predictive = find_predictive(unsettled, data)
     shuffled, subjects = not spec.time, None
     # Subjects are sought even under `group: false` if they could pass for leaks.
-    if (ask and shuffled and spec.group is None) or (spec.group is False and _suspects(predictive)):
+    wanted = (ask and spec.group is None) or (spec.group is False and _suspects(predictive))
+    if shuffled and wanted:
         subjects = _subjects(features | others, data, predictive)
     if subjects:
         data = replace(data, units=subjects.units)

@@ -8,11 +8,18 @@ import pandas as pd
 from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.data.dates import as_days
-from harness.data.inflation import MIN_GAP, Inflation, feature_ranks, forest_errors, target_matrix
+from harness.data.inflation import (
+    MIN_GAP,
+    Inflation,
+    feature_ranks,
+    forest_residuals,
+    target_matrix,
+)
 from harness.data.questions import Answer, Question
 
 _SAMPLE_ROWS, _MIN_ROWS, _MIN_DATES, _MAX_MEASURED = 5000, 100, 8, 3
 _PERIODS, _GENERATION_DAYS = 12, 20 * 365
+_SHARE_OF_SCORE = 0.08
 
 
 @dataclass(frozen=True)
@@ -104,8 +111,13 @@ def _inflation(all_days: Array, rows: Array, data: Dataset) -> Inflation | None:
     shuffled = [(rng.choice(pool, len(train), replace=False), test) for train, test in strict]
     X, targets = feature_ranks(data.features, rows).to_numpy(), target_matrix(data, rows)
     scored = np.concatenate([test for _, test in strict])
-    before, after = (forest_errors(X, targets, splits)[scored] for splits in (shuffled, strict))
+    before, after = (forest_residuals(X, targets, splits)[scored] for splits in (shuffled, strict))
     inflation = Inflation.of(before, after)
     # A step at one age spoils one period; a wandering level spoils most.
-    widespread = pd.Series(after - before).groupby(periods[scored]).mean().median() > MIN_GAP
-    return inflation if inflation.matters and (widespread or not like_births) else None
+    gaps = pd.Series((after**2 - before**2).sum(axis=1))
+    widespread = gaps.groupby(periods[scored]).mean().median() > 1.5 * MIN_GAP
+    return (
+        inflation
+        if inflation.matters(_SHARE_OF_SCORE) and (widespread or not like_births)
+        else None
+    )

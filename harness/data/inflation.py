@@ -1,6 +1,7 @@
 """Measure how much better a small forest scores on shuffled folds than on stricter ones."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,9 @@ class Inflation:
     standard_error: float  # of the gap
 
     @classmethod
-    def of(cls, shuffled_errors: Array, strict_errors: Array) -> "Inflation":
+    def of(cls, shuffled_residuals: Array, strict_residuals: Array) -> Self:
+        shuffled_errors = (shuffled_residuals**2).sum(axis=1)
+        strict_errors = (strict_residuals**2).sum(axis=1)
         gaps = strict_errors - shuffled_errors
         error = gaps.std() / np.sqrt(len(gaps))
         return cls(1 - shuffled_errors.mean(), 1 - strict_errors.mean(), error)
@@ -32,10 +35,9 @@ class Inflation:
     def gap(self) -> float:
         return self.shuffled - self.strict
 
-    @property
-    def matters(self) -> bool:
-        """The gap is no accident, and makes up a tenth of the score or hides half of the error."""
-        large = self.gap > min(self.shuffled / 10, (1 - self.strict) / 2)
+    def matters(self, share: float) -> bool:
+        """The gap is no accident, and makes up that share of the score or hides half the error."""
+        large = self.gap > min(share * self.shuffled, (1 - self.strict) / 2)
         return large and self.gap > max(MIN_GAP, _MIN_ERRORS * self.standard_error)
 
 
@@ -61,8 +63,8 @@ def feature_ranks(features: pd.DataFrame, rows: Array) -> pd.DataFrame:
     return pd.DataFrame(numbers, index=sample.index).rank(pct=True).fillna(0.0)
 
 
-def forest_errors(X: Array, targets: Array, splits: list[Split]) -> Array:
-    """Each row's squared error when it is tested, or NaN if it never is."""
+def forest_residuals(X: Array, targets: Array, splits: list[Split]) -> Array:
+    """(rows, outputs): what is left of each row's target when it is tested, or NaN if it is not."""
     from sklearn.ensemble import ExtraTreesRegressor
 
     predicted = np.full(targets.shape, np.nan)
@@ -70,6 +72,10 @@ def forest_errors(X: Array, targets: Array, splits: list[Split]) -> Array:
     for train, test in splits:
         forest.fit(X[train], targets[train].squeeze())
         predicted[test] = forest.predict(X[test]).reshape(len(test), -1)
-    # Shrink as tuning would, so that the forest's own overfitting does not count as a gap.
+    return left_over(targets, predicted)
+
+
+def left_over(targets: Array, predicted: Array) -> Array:
+    """Residuals, with predictions shrunk as tuning would, so that overfitting makes no gap."""
     slope = np.nansum(predicted * targets) / (np.nansum(predicted**2) or 1)
-    return np.asarray(((targets - np.clip(slope, 0, 1) * predicted) ** 2).sum(axis=1))
+    return np.asarray(targets - np.clip(slope, 0, 1) * predicted)

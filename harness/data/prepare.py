@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,9 @@ from harness.data.remarks import Remark
 from harness.data.rows import Rows
 from harness.data.sources import fetch
 from harness.data.target import stray_codes, stray_question
-from harness.errors import InputError
+from harness.errors import InputError, listed
 from harness.spec.schema import ROW_ORDER, DatasetSpec
+from harness.text import label_key
 
 
 @dataclass(frozen=True)
@@ -62,23 +63,25 @@ def prepare(
     keys = ("target", "group", "time", "weight", "truth")
     roles = {key: read(name)[0] for key in keys for name in find(key)}
     scores = {name: read(reader.find(name))[0] for name in score_columns}
-    unused = {*find("drop")} - {*find("keep")} | {v.name for v in (roles | scores).values()}
+    taken = {values.name for values in (roles | scores).values()}
+    unused = {*find("drop")} - {*find("keep")} | taken
     candidates = {name: read(name) for name in table.frame if name not in unused}
     values = {name: series for name, (series, _) in candidates.items()}
 
     questions: list[Question] = []
     if spec.task in (None, "binary") and (codes := stray_codes(roles["target"])):
         if ask and spec.task is None:
-            questions.append(stray_question(roles["target"], codes, values))
+            others = {str(v.name): v for key, v in roles.items() if key != "target"}
+            questions.append(stray_question(roles["target"], codes, values | others))
         if ask or spec.task:
             roles["target"] = roles["target"].mask(roles["target"].isin(codes))
+            table.notes.append(f"In a binary target, {listed(map(label_key, codes))} is no class.")
     rows = Rows(spec, roles, values, holdout_start)
     checked = unusable_columns(rows.training(values), rows.data, spec, find("keep"))
     rows.set_aside(checked)
     unseen = {name: values[name] for name in values if name not in rows.columns}
-    if ask or spec.group is False:
-        dropped = [name for name in find("drop") if name not in (*values, *scores)]
-        dropped = [name for name in dropped if name not in (v.name for v in roles.values())]
+    if not spec.time:
+        dropped = [name for name in find("drop") if name in unused - taken]
         unseen |= {name: _read_dropped(table, spec, name) for name in dropped}
     found = review(
         rows.training(rows.columns), rows.training(unseen), rows.data, spec, find("keep"), ask
@@ -109,7 +112,7 @@ def _read_dropped(table: Table, spec: DatasetSpec, name: str) -> pd.Series:
     """A dropped column can still mark subjects or time, but nothing in it may stop the run."""
 
     def read(frame: pd.DataFrame) -> pd.Series:
-        return ColumnReader(replace(table, frame=frame, notes=[]), spec).read(name)[0]
+        return ColumnReader(Table(frame, separator=table.separator), spec).read(name)[0]
 
     with suppress(InputError):
         if read(table.frame[[name]].head(1000)).dtype != "category":  # free text is slow to read

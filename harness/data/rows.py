@@ -98,7 +98,7 @@ class Rows:
         timed = features if times is None else features.assign(**{"(time)": times})
         units = copy_sets(timed, self._all.y)
         if "group" in self._roles:
-            units = join_units(number_groups(self._roles["group"]), units)
+            units = join_units(pd.factorize(number_groups(self._roles["group"]))[0], units)
         data = replace(self._all, units=units)
         data = data if self._used.all() else data.take(np.flatnonzero(self._used))
         self.data: Dataset = data

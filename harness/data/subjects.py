@@ -13,12 +13,20 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.data.folds import Split, deal
 from harness.data.identifiers import is_whole
-from harness.data.inflation import MIN_GAP, Inflation, feature_ranks, forest_errors, target_matrix
+from harness.data.inflation import (
+    MIN_GAP,
+    Inflation,
+    feature_ranks,
+    forest_residuals,
+    left_over,
+    target_matrix,
+)
 from harness.data.questions import Answer, Question
 
 _SAMPLE_ROWS, _SAMPLE_LEVELS, _FOLDS = 3000, 100, 3
 _MIN_LEVELS, _MANY_LEVELS, _MIN_PAIRS, _FEW_ROWS, _ASKED_ROWS = 8, 20, 20, 10, 300
-_MAX_SCREENED, _MAX_MEASURED = 30, 4
+_MAX_SCREENED, _MAX_MEASURED = 30, 3
+_SHARE_OF_SCORE = 0.15  # zip codes, with their houses' coordinates, reach about 0.1
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,9 @@ class _Candidate:
     column: str
     rows: Array
     levels: Array  # of `rows`; they rise with the column's values
-    n_levels: int  # in the whole column
+    n_levels: int  # that repeat, in the whole column
     target_likeness: float  # the target's correlation between two rows of one level
+    has_few_rows: bool  # for each level
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class _Trial:
     candidate: _Candidate
     X: Array  # what the trial model sees of the candidate's rows
     promise: float  # a quick guess at the gap
+    by_heart: bool  # a model can tell each level for certain
 
 
 def find_subjects(columns: dict[str, pd.Series], data: Dataset) -> Subjects | None:
@@ -64,8 +74,12 @@ def find_subjects(columns: dict[str, pd.Series], data: Dataset) -> Subjects | No
     candidates.sort(key=lambda candidate: -candidate.target_likeness)
     trials = [trial for c in candidates[:_MAX_SCREENED] if (trial := _trial(c, data))]
     trials.sort(key=lambda trial: -trial.promise)
-    measured = [(t.candidate, _inflation(t.candidate, t.X, data)) for t in trials[:_MAX_MEASURED]]
-    found = [(candidate, inflation) for candidate, inflation in measured if inflation.matters]
+    measured = [(t.candidate, _inflation(t, data)) for t in trials[:_MAX_MEASURED]]
+    found = [
+        (candidate, inflation)
+        for candidate, inflation in measured
+        if inflation.matters(_SHARE_OF_SCORE)
+    ]
     if not found:
         return None
     # A subject's age keeps its rows together too, along with those of others: prefer the finest.
@@ -84,7 +98,7 @@ def find_subjects(columns: dict[str, pd.Series], data: Dataset) -> Subjects | No
 def number_groups(values: pd.Series) -> Array:
     """Number the rows by their value, in its order. A row without one is a group of its own."""
     codes = pd.factorize(values, sort=True)[0]
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+    return np.asarray(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
 
 
 def _candidate(name: str, values: pd.Series, data: Dataset, rows: Array) -> _Candidate | None:
@@ -106,7 +120,8 @@ def _candidate(name: str, values: pd.Series, data: Dataset, rows: Array) -> _Can
     likeness = (targets[paired] * targets[paired + 1]).sum(axis=1).mean()
     if likeness < max(MIN_GAP, 2 / np.sqrt(len(paired))):
         return None
-    return _Candidate(name, rows, levels, np.count_nonzero(sizes), likeness)
+    repeated = sizes[sizes > 1]
+    return _Candidate(name, rows, levels, len(repeated), likeness, repeated.mean() <= _FEW_ROWS)
 
 
 def _could_be_subjects(sizes: Array) -> bool:
@@ -119,7 +134,7 @@ def _could_be_subjects(sizes: Array) -> bool:
 def _sample_levels(levels: Array, classes: Array | None) -> Array:
     """Positions of the first rows of some levels, by level. Levels with a rare class come first."""
     sizes = np.bincount(levels)
-    most_rows = _SAMPLE_ROWS // min(np.count_nonzero(sizes), _SAMPLE_LEVELS)
+    most_rows = _SAMPLE_ROWS // min(int(np.count_nonzero(sizes)), _SAMPLE_LEVELS)
     rarest = np.ones(len(sizes))
     if classes is not None:
         codes = classes.astype(int)
@@ -128,7 +143,7 @@ def _sample_levels(levels: Array, classes: Array | None) -> Array:
     chosen = queue[np.cumsum(np.minimum(sizes, most_rows)[queue]) <= _SAMPLE_ROWS]
     positions = np.flatnonzero(np.isin(levels, chosen))
     members = pd.Series(levels[positions], index=positions).sort_values(kind="stable")
-    return members.groupby(members).head(most_rows).index.to_numpy()
+    return np.asarray(members.groupby(members).head(most_rows).index)
 
 
 def _trial(candidate: _Candidate, data: Dataset) -> _Trial | None:
@@ -137,7 +152,7 @@ def _trial(candidate: _Candidate, data: Dataset) -> _Trial | None:
     ranks = feature_ranks(data.features, candidate.rows)
     others = ranks.drop(columns=name, errors="ignore")
     if name in data.features and _settles_target(candidate, data):
-        return _Trial(candidate, np.column_stack([others, levels]), candidate.target_likeness)
+        return _Trial(candidate, np.column_stack([others, levels]), candidate.target_likeness, True)
     others = others.drop(columns=_other_names(candidate, others, data))
     recognised = _recognised(others.to_numpy(), levels)
     promise = recognised * candidate.target_likeness
@@ -146,7 +161,8 @@ def _trial(candidate: _Candidate, data: Dataset) -> _Trial | None:
         return None
     # An ordinary number must stay in sight: its effect carries over to values that are new.
     numeric = name in data.features and data.features[name].dtype != "category"
-    return _Trial(candidate, np.column_stack([others, levels] if numeric else [others]), promise)
+    X = np.column_stack([others, levels] if numeric else [others])
+    return _Trial(candidate, X, promise, recognised > 0.8 and candidate.has_few_rows)
 
 
 def _other_names(candidate: _Candidate, ranks: pd.DataFrame, data: Dataset) -> list[str]:
@@ -189,14 +205,23 @@ def _settles_target(candidate: _Candidate, data: Dataset) -> bool:
     same = candidate.levels[1:] == candidate.levels[:-1]
     steps = (np.diff(targets, axis=0) ** 2).sum(axis=1) / 2
     within, between = steps[same].mean(), steps[~same].mean()
-    small = len(data) <= _FEW_ROWS * candidate.n_levels and within < between / 4
+    small = candidate.has_few_rows and within < between / 4
     return bool(small or (within == 0 < between and candidate.n_levels >= _MANY_LEVELS))
 
 
-def _inflation(candidate: _Candidate, X: Array, data: Dataset) -> Inflation:
-    targets = target_matrix(data, candidate.rows)
-    shuffled, grouped = _splits(np.arange(len(X))), _splits(candidate.levels)
-    return Inflation.of(forest_errors(X, targets, shuffled), forest_errors(X, targets, grouped))
+def _inflation(trial: _Trial, data: Dataset) -> Inflation:
+    levels, targets = trial.candidate.levels, target_matrix(data, trial.candidate.rows)
+    strict = forest_residuals(trial.X, targets, _splits(levels))
+    shuffled = _splits(np.arange(len(levels)))
+    if not trial.by_heart:
+        return Inflation.of(forest_residuals(trial.X, targets, shuffled), strict)
+    # A forest learns less from a subject's one or two rows than a booster does. So add to it the
+    # mean residual of the subject's training rows.
+    recalled = np.zeros_like(strict)
+    for train, test in shuffled:
+        means = pd.DataFrame(strict[train]).groupby(levels[train]).mean()
+        recalled[test] = means.reindex(levels[test], fill_value=0.0)
+    return Inflation.of(left_over(strict, recalled), strict)
 
 
 def _splits(units: Array) -> list[Split]:

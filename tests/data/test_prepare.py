@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 
 from harness.data.folds import make_folds
 from harness.data.generators import loan_book
+from harness.data.remarks import Remark
+from harness.data.target import read_target
 from harness.errors import InputError
+from harness.spec.schema import DatasetSpec
 from tests.helpers import loans, prepared
 
 
@@ -23,17 +26,10 @@ def test_what_would_inflate_a_score_is_set_aside():
         customer_id=rng.integers(0, 50, 400),
     ).sample(frac=1, random_state=0)
     result = prepared(frame.sort_values("number"), "status")
-    kinds = {finding.column: finding.kind for finding in result.findings}
-    assert kinds == {
-        "number": "identifier",
-        "code": "identifier",
-        "recovered": "leak",
-        "outcome": "leak",
-        "country": "constant",
-        "customer_id": "group",
-    }
+    aside = ["number", "code", "recovered", "outcome", "country"]
+    kinds = {remark.column: remark.kind for remark in result.remarks if remark.column}
+    assert kinds == dict.fromkeys(aside, "set_aside") | {"customer_id": "note"}
     assert list(result.data.features) == ["income", "debt", "home", "salary", "customer_id"]
-    assert "by being missing" in " ".join(result.remarks)
     assert "number" not in prepared(frame, "status").data.features
     assert "outcome" in prepared(frame, "status", keep=["outcome"]).data.features
 
@@ -43,7 +39,7 @@ def test_rows_without_a_target_are_counted_and_keep_their_numbers():
     frame.loc[[0, 5], "status"] = None
     result = prepared(frame, "status")
     assert result.data.rows[:5].tolist() == [1, 2, 3, 4, 6]
-    assert "2 rows have no target" in " ".join(result.remarks)
+    assert Remark("note", "2 rows have no target and are left out.") in result.remarks
 
 
 @pytest.mark.parametrize(
@@ -112,3 +108,29 @@ def test_an_index_that_restarts_is_set_aside_and_a_sorted_feature_is_not():
     assert "column_1" not in prepared(joined.reset_index(names="column_1"), "status").data.features
     salaries = np.sort(np.random.default_rng(0).choice(90_000, 400, replace=False))
     assert "salary" in prepared(frame.assign(salary=salaries), "status").data.features
+
+
+@pytest.mark.parametrize(
+    ("negative", "positive"),
+    [
+        *[("F", "T"), ("f", "t"), ("N", "Y"), ("NO", "YES"), ("nein", "ja"), ("non", "oui")],
+        *[("Good", "Bad"), ("-1", "1"), ("neg", "pos"), ("no", "fraud"), ("not spam", "spam")],
+    ],
+)
+@pytest.mark.parametrize("rarer", ["bad", "good"])
+def test_the_word_that_says_no_is_never_the_positive_class(negative, positive, rarer):
+    frame = loans().assign(status=lambda f: np.where(f["status"] == rarer, negative, positive))
+    assert prepared(frame, "status").data.labels == (negative, positive)
+
+
+def test_positive_matches_an_exact_spelling_first():
+    values = pd.Series(pd.Categorical(["AA", "aa", "aa"]), name="y")
+    for positive in ("AA", "aa"):
+        assert read_target(values, DatasetSpec(name="d", positive=positive))[2][1] == positive
+    with pytest.raises(InputError, match="unknown label"):
+        read_target(values, DatasetSpec(name="d", positive="Aa"))
+
+
+def test_a_row_without_a_group_is_its_own():
+    groups = np.where(np.arange(400) < 10, np.nan, np.arange(400) // 10)
+    assert prepared(loans().assign(g=groups), "status", group="g").data.n_units == 10 + 39

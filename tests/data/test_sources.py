@@ -19,7 +19,8 @@ def test_every_catalogue_entry_loads_cleanly(name):
     result = prepare(CATALOGUE[name], Path())
     assert CATALOGUE[name].credit
     assert "rownames" not in result.data.features
-    assert [f for f in result.findings if f.set_aside and f.kind != "constant"] == []
+    aside = [remark.text for remark in result.remarks if remark.kind == "set_aside"]
+    assert all(text.endswith("is constant.") for text in aside)
 
 
 def test_openml_is_fetched_once(tmp_path, monkeypatch):
