@@ -4,18 +4,15 @@ import hashlib
 import shutil
 import tempfile
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from harness.arrays import Array
 from harness.errors import InputError, listed
 from harness.export.ownership import check_output, file_hashes
+from harness.export.portable import describe_preprocessing, save_native, save_onnx
 from harness.models.custom import Custom
-from harness.models.encoding import NumberCode
 from harness.models.predictor import MODEL_FORMAT, Predictor
 from harness.models.team_code import team_code
 from harness.runner.keys import distribution, version
@@ -23,6 +20,7 @@ from harness.store.files import as_json
 from harness.tracking.backend import import_mlflow
 
 _TO_LOAD = ("joblib", "pyarrow", "pydantic", "charset-normalizer", "platformdirs", "mlflow")
+_MLFLOW_TYPES = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
 def export_model(
@@ -49,7 +47,7 @@ def export_model(
         if output.suffix == ".joblib" and not onnx:
             return [model_file.replace(output).name]
         if output.suffix == ".onnx":
-            return [_save_onnx(predictor, sample, Path(scratch, "model.onnx")).replace(output).name]
+            return [save_onnx(predictor, sample, Path(scratch, "model.onnx")).replace(output).name]
 
         libraries = card["versions"] | {name: version(name) for name in _TO_LOAD}
         libraries.pop("optuna")
@@ -60,13 +58,13 @@ def export_model(
         written = [model_file.rename(bundle / "model.joblib").name, "MLmodel", "model.json"]
         if predictor.pipeline.model.native_file:
             written.append(
-                _save_native(predictor, sample, bundle / predictor.pipeline.model.native_file).name
+                save_native(predictor, sample, bundle / predictor.pipeline.model.native_file).name
             )
         if onnx:
-            written.append(_save_onnx(predictor, sample, bundle / "model.onnx").name)
+            written.append(save_onnx(predictor, sample, bundle / "model.onnx").name)
         sha256 = hashlib.sha256(content).hexdigest()
         card = {"format": MODEL_FORMAT, **card, "sha256": sha256, "versions": libraries}
-        card |= _preprocessing(predictor)
+        card |= describe_preprocessing(predictor)
         for cache in list(bundle.rglob("__pycache__")):
             shutil.rmtree(cache)
         (bundle / "model.json").write_bytes(as_json(card | {"files": file_hashes(bundle)}))
@@ -82,11 +80,6 @@ def _require_same(found: pd.DataFrame, expected: pd.DataFrame, what: str) -> Non
         raise RuntimeError(f"the {what} model does not reproduce the predictions")
 
 
-def _require_close(found: Array, expected: Array, what: str) -> None:
-    if not np.allclose(found, expected, rtol=1e-5, atol=1e-4 * (expected.std() or 1)):
-        raise RuntimeError(f"the {what} model is off by up to {np.abs(found - expected).max():g}")
-
-
 def _save_mlflow(
     predictor: Predictor,
     model_file: Path,
@@ -100,7 +93,8 @@ def _save_mlflow(
     # Typed inputs would refuse 3 for 3.0, a gap among integers, or `65%`; the model reads them all.
     labels = predictor.interface.labels
     inputs: list[Any] = [ColSpec(AnyType(), column.name) for column in predictor.interface.columns]
-    outputs: list[Any] = [ColSpec("string" if labels else "double", "prediction")]
+    predicted = _MLFLOW_TYPES[predictor.interface.label_type if labels else "float"]
+    outputs: list[Any] = [ColSpec(predicted, "prediction")]
     outputs += [ColSpec("double", f"probability_{label}") for label in labels]
     with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
@@ -120,39 +114,3 @@ def _copy_team_code(predictor: Predictor, folder: Path) -> None:
         for place, file in team_code(model.setup.kind).bundled().items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, folder / place)
-
-
-def _save_native(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
-    features, pipeline = predictor.features_of(sample), predictor.pipeline
-    reloaded = replace(pipeline, model=pipeline.model.save_native(path))
-    _require_close(reloaded.predict(features), pipeline.predict(features), "native")
-    return path
-
-
-def _save_onnx(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
-    from harness.export import onnx
-
-    features = predictor.features_of(sample)
-    path.write_bytes(onnx.to_onnx(predictor).SerializeToString())
-    _require_close(onnx.run(path, features), predictor.pipeline.predict(features), "ONNX")
-    return path
-
-
-def _preprocessing(predictor: Predictor) -> dict[str, Any]:
-    """All that a user of the native file must do before and after it."""
-    steps = predictor.pipeline.preprocessing
-    features = [
-        {"name": code.name, "outputs": code.outputs}
-        | (
-            {"fill": code.fill}
-            if isinstance(code, NumberCode)
-            else {"levels": code.levels, "table": code.table}
-        )
-        for code in steps.codes or []
-    ]
-    return {
-        "labels": predictor.interface.labels,
-        "columns": {column.name: column.kind for column in predictor.interface.columns},
-        "features": features,
-        "target": {"offset": steps.offset, "scale": steps.scale},
-    }
