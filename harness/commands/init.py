@@ -62,13 +62,18 @@ def _settle(spec: DatasetSpec, reasons: Reasons) -> tuple[Prepared, Reasons]:
     except OpenQuestions as stop:
         questions = stop.questions
     for question in questions:
-        answer, choice = question.safe, f"Write {question.other} instead."
-        if answer.key in ("group", "time") and (obstacle := _obstacle(_with(spec, answer))):
+        answer, choice = question.safe, f"Write {question.other}."
+        # Stricter folds may be impossible, and the last column to be dropped may be the only one.
+        risky = answer.key in ("group", "time") or (
+            answer.key == "drop" and question is questions[-1]
+        )
+        obstacle = _obstacle(_with(spec, answer)) if risky else None
+        if obstacle and not _obstacle(_with(spec, question.other)):
             answer = question.other
             choice = f"Warning: {question.safe} would be safer, but fails: {obstacle}"
         spec = _with(spec, answer)
         item = answer.value[0] if answer.key == "drop" and isinstance(answer.value, list) else None
-        chosen = f"Chose {answer}."
+        chosen = f"Use {answer}, as here."
         reasons = reasons | {(answer.key, item): f"{question.evidence} {chosen} {choice}"}
     return _settle(spec, reasons)
 

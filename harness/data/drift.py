@@ -70,7 +70,7 @@ def _periods(days: Array) -> Array:
 
 def _moves(days: Array, rows: Array, data: Dataset) -> bool:
     """A quick screen: does the target, or its link to a feature, change with time?"""
-    if len(rows) < _MIN_ROWS or len(np.unique(days)) < _MIN_DATES:
+    if data.features.empty or len(rows) < _MIN_ROWS or len(np.unique(days)) < _MIN_DATES:
         return False
     targets, ranks = target_matrix(data, rows), feature_ranks(data.features, rows).to_numpy()
     if (targets[1:] * targets[:-1]).sum(axis=1).mean() > max(MIN_GAP, 3 / np.sqrt(len(rows))):

@@ -30,7 +30,10 @@ def _words(name: str) -> list[str]:
 
 
 def is_whole(values: pd.Series) -> bool:
-    return values.dtype.kind == "f" and bool((values.dropna() % 1 == 0).all())
+    if values.dtype.kind != "f":
+        return False
+    numbers = values.dropna().to_numpy()
+    return bool((np.isfinite(numbers) & (numbers == numbers.round())).all())
 
 
 def is_identifier(name: str, values: pd.Series, y: Array) -> bool:

@@ -105,8 +105,6 @@ def _candidate(name: str, values: pd.Series, data: Dataset, rows: Array) -> _Can
     """None unless the column has many levels, and the rows of one have like targets."""
     if values.dtype != "category" and not is_whole(values.head(1000)):
         return None
-    if values.iloc[rows[:_SAMPLE_ROWS]].nunique() < _MIN_LEVELS:
-        return None
     levels = number_groups(values)[rows]
     sizes = np.bincount(levels)
     if not _could_be_subjects(sizes[sizes > 0]):
@@ -142,8 +140,11 @@ def _sample_levels(levels: Array, classes: Array | None) -> Array:
     queue = np.argsort(np.random.default_rng(0).exponential(rarest))
     chosen = queue[np.cumsum(np.minimum(sizes, most_rows)[queue]) <= _SAMPLE_ROWS]
     positions = np.flatnonzero(np.isin(levels, chosen))
-    members = pd.Series(levels[positions], index=positions).sort_values(kind="stable")
-    return np.asarray(members.groupby(members).head(most_rows).index)
+    positions = positions[np.argsort(levels[positions], kind="stable")]
+    place_in_level = np.arange(len(positions)) - np.searchsorted(
+        levels[positions], levels[positions]
+    )
+    return np.asarray(positions[place_in_level < most_rows])
 
 
 def _trial(candidate: _Candidate, data: Dataset) -> _Trial | None:

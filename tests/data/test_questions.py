@@ -206,3 +206,10 @@ def test_init_says_when_the_safe_folds_cannot_be_made(rng, folder):
     dataset, text = initialised(frame)
     assert dataset["time"] is False
     assert "empty in data row 8" in text
+
+
+def test_init_leaves_a_column_to_learn_from(rng, folder):
+    frame = dated(rng, 300)[["day", "y"]].assign(x=lambda f: 2 * f["y"], z=lambda f: f["y"] ** 3)
+    assert asked(frame, drop=["day"]) == [("drop", ["x"]), ("drop", ["z"])]
+    dataset, _ = initialised(frame.drop(columns="day"))
+    assert (dataset["drop"], dataset["keep"]) == (["x"], ["z"])
