@@ -12,7 +12,7 @@ from harness.data.checks import review, unusable_columns
 from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
 from harness.data.grid import Table
-from harness.data.holdout import append_holdout
+from harness.data.holdout import append_holdout, require_alike
 from harness.data.questions import OpenQuestions, Question
 from harness.data.remarks import Remark
 from harness.data.rows import Rows
@@ -89,19 +89,23 @@ def prepare(
     if questions := questions + found.questions:
         raise OpenQuestions(questions)
     rows.set_aside(found.remarks)
+    columns = [candidates[name][1] for name in rows.columns]
+    if holdout_start and rows.holdout:
+        require_alike(rows.data, rows.holdout, columns, spec)
 
     segments = {
         name: read(found)[0] for name, found in zip(spec.segments, find("segments"), strict=True)
     }
     context = {f"({key})": roles[key] for key in ("time", "truth") if key in roles}
     target = read(find("target")[0])[1]
-    notes = [Remark("note", text) for text in dict.fromkeys(table.notes)]
+    notes = [Remark("warning", f"Warning: {text}") for text in dict.fromkeys(table.warnings)]
+    notes += [Remark("note", text) for text in dict.fromkeys(table.notes)]
     return Prepared(
         spec=spec,
         data=rows.data,
         holdout=rows.holdout,
         context=pd.DataFrame(context | segments | scores, index=table.frame.index),
-        columns=[candidates[name][1] for name in rows.columns],
+        columns=columns,
         target=target,
         remarks=checked + found.remarks + notes + rows.remarks,
         holdout_start=holdout_start,

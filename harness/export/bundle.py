@@ -19,7 +19,7 @@ from harness.runner.keys import distribution, version
 from harness.store.files import as_json
 from harness.tracking.backend import import_mlflow
 
-_TO_LOAD = ("joblib", "pyarrow", "pydantic", "charset-normalizer", "platformdirs", "mlflow")
+_TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "mlflow")
 _MLFLOW_TYPES = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 

@@ -37,13 +37,15 @@ class Interface:
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
+        # A column of existing scores sees none of the features.
+        columns = prepared.columns if training is prepared.data else []
         return cls(
-            prepared.columns,
+            columns,
             list(training.features),
             training.labels,
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
-            {c.name: Profile.of(c.values_in(training.features)) for c in prepared.columns},
+            {c.name: Profile.of(c.values_in(training.features)) for c in columns},
         )
 
     def features_of(self, table: Table, reading: Reading) -> pd.DataFrame:
