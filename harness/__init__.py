@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from harness.errors import InputError
     from harness.export.loading import load_model
     from harness.spec.schema import Spec
-    from harness.store.folder import Results
+    from harness.study.results import Results
 
 __all__ = ["InputError", "Results", "Spec", "load_model", "run"]
 
 _HOMES = {
     "InputError": "errors",
-    "Results": "store.folder",
+    "Results": "study.results",
     "Spec": "spec.schema",
     "load_model": "export.loading",
     "run": "commands.run",

@@ -108,11 +108,11 @@ def init(
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Redraw the report from stored results."""
+    """Judge a stored study again, and rewrite its summary and reports."""
     with _statuses():
-        from harness.commands.report import redraw
+        from harness.commands.report import rebuild
 
-        print(redraw(folder))
+        print(rebuild(folder))
 
 
 @app.command()

@@ -12,11 +12,15 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError, unknown
-from harness.spec.schema import Task
+from harness.spec.schema import TaskType
 
-_CLASSES: tuple[Task, ...] = ("binary", "multiclass")
-_NUMBERS: tuple[Task, ...] = ("regression",)
-DEFAULT_METRIC: dict[Task, str] = {"binary": "auc", "multiclass": "log_loss", "regression": "mse"}
+_CLASSES: tuple[TaskType, ...] = ("binary", "multiclass")
+_NUMBERS: tuple[TaskType, ...] = ("regression",)
+DEFAULT_METRIC: dict[TaskType, str] = {
+    "binary": "auc",
+    "multiclass": "log_loss",
+    "regression": "mse",
+}
 METRIC_OF_LOSS = {"poisson": "poisson_deviance", "gamma": "gamma_deviance", "quantile": "pinball"}
 
 
@@ -24,7 +28,7 @@ METRIC_OF_LOSS = {"poisson": "poisson_deviance", "gamma": "gamma_deviance", "qua
 class Metric:
     name: str
     label: str
-    tasks: tuple[Task, ...]
+    tasks: tuple[TaskType, ...]
     sign: int  # 1 where higher is better, else -1
     function: Callable[[Array, Array, Array | None], float]
 
@@ -78,6 +82,14 @@ def _ks(y: Array, p: Array, weights: Array | None) -> float:
 def _log_loss(y: Array, p: Array, weights: Array | None) -> float:
     own = p[np.arange(len(y)), y.astype(np.intp)]
     return _mean(-np.log(np.maximum(own, np.finfo(float).eps)), weights)
+
+
+def as_output(values: Array, n_classes: int) -> Array:
+    """A library's output in the form that is scored, from one column for two classes or from K."""
+    values = np.array(values, np.float64)
+    if n_classes == 2 and values.ndim == 1:
+        return np.column_stack([1 - values, values])
+    return values / values.sum(axis=1, keepdims=True) if n_classes else values
 
 
 def as_numbers(y: Array, predictions: Array) -> tuple[Array, Array]:
@@ -140,7 +152,7 @@ METRICS = {
 }
 
 
-def get_metric(name: str, task: Task, quantile: float = 0.5) -> Metric:
+def get_metric(name: str, task: TaskType, quantile: float = 0.5) -> Metric:
     if name not in METRICS:
         raise unknown("metric", name, METRICS, "metric")
     metric = METRICS[name]
@@ -152,11 +164,11 @@ def get_metric(name: str, task: Task, quantile: float = 0.5) -> Metric:
     return metric
 
 
-def standard_metrics(task: Task) -> list[str]:
+def standard_metrics(task: TaskType) -> list[str]:
     """The metrics that every run reports for this task."""
     special = METRIC_OF_LOSS.values()
     return [name for name in METRICS if task in METRICS[name].tasks and name not in special]
 
 
-def squared_metric(task: Task) -> Metric:
+def squared_metric(task: TaskType) -> Metric:
     return METRICS["mse" if task == "regression" else "brier"]

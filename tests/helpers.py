@@ -12,10 +12,13 @@ import yaml
 from typer.testing import CliRunner
 
 from harness.cli import app
+from harness.commands.loading import load
 from harness.data.prepare import prepare
-from harness.runner.plan import Plan
+from harness.engine.scheduler import Scheduler
 from harness.spec.loading import load_spec
 from harness.spec.schema import DatasetSpec
+from harness.study.assembling import model_study, study_of
+from harness.study.describing import manifest_of
 from harness.tracking import backend
 
 COMMAND = [sys.executable, "-m", "harness"]
@@ -54,7 +57,39 @@ def write_spec(folder, **changes):
 
 def plan_of(frame, target="y", dataset=None, **changes):
     entry = {"name": "data", "frame": frame, "target": target} | (dataset or {})
-    return Plan(*load_spec(spec_of(datasets=[entry], **changes)))
+    return load(*load_spec(spec_of(datasets=[entry], **changes))).plan
+
+
+class InProcess:
+    """An executor that spares a test the start of a worker."""
+
+    def __init__(self, datasets):
+        self.datasets = datasets
+
+    def run(self, batches):
+        return ((batch, batch.run(self.datasets[batch.data])) for batch in batches)
+
+
+def outcomes_of(jobs, datasets):
+    scheduler = Scheduler(None)
+    scheduler.complete(jobs, InProcess(datasets), lambda *_: None)
+    return scheduler.outcomes
+
+
+def trained(frame, target="status", dataset=None, **changes):
+    """The study of a spec on one DataFrame, with no files, workers or log."""
+    entry = {"name": "data", "frame": frame, "target": target} | (dataset or {})
+    loaded = load(*load_spec(spec_of(**{"datasets": [entry]} | changes)))
+    plan, protocols = loaded.plan, loaded.protocols
+    outcomes = outcomes_of(plan.jobs, plan.datasets)
+    models = {
+        (each.dataset.name, each.model.name): model_study(
+            each, protocols[each.dataset.name], outcomes
+        )
+        for each in plan.models
+    }
+    looks = {name: 1 for name, protocol in protocols.items() if protocol.holdout}
+    return study_of(plan, manifest_of(plan, loaded.document, Path()), protocols, models, looks)
 
 
 def prepared(frame, target="y", **keys):

@@ -5,18 +5,18 @@ Half of the rows propose segments. Only the other half can confirm them, and giv
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harness.analysis.inference import Estimate
+from harness.analysis.summary import BlindSpot
 from harness.arrays import Array
-from harness.data.dataset import Dataset
 from harness.metrics import as_numbers
+from harness.study.features import MISSING, BandedRows, Bands
+from harness.study.protocol import Context
 
-_MAX_ROWS, _MAX_FEATURES, _MIN_ROWS = 40_000, 200, 30
-_PAIRED, _PROPOSED, _PROMISING = 16, 4, 7.0
+_MIN_ROWS, _PAIRED, _PROPOSED, _PROMISING = 30, 16, 4, 7.0
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,13 @@ class _Segment:
     members: Array
 
 
-def blind_spots(data: Dataset, predictions: dict[str, Array], seed: int) -> list[dict[str, Any]]:
-    """`predictions` holds two models' out-of-fold predictions for the rows of `data`."""
-    rng = np.random.default_rng(seed % 2**32)
-    kept = rng.permutation(len(data))[:_MAX_ROWS]
-    data, models = data.take(kept), list(predictions)
-    units = pd.factorize(data.units)[0]
-    searching = units % 2 == 0
-    weights = data.weights_or_ones / data.weights_or_ones.mean()
-    errors = [np.subtract(*as_numbers(data.y, predictions[m][kept])[::-1]) for m in models]
+def blind_spots(
+    tested: Context, labels: tuple[str, ...], bands: BandedRows, predictions: dict[str, Array]
+) -> list[BlindSpot]:
+    """`predictions` holds two models' out-of-fold predictions for the tested rows."""
+    data, models, searching = tested.take(bands.sample), list(predictions), bands.proposing
+    units, weights = data.units, data.weights / data.weights.mean()
+    errors = [np.subtract(*as_numbers(data.y, predictions[m][bands.sample])[::-1]) for m in models]
     searched = [(weights * searching)[:, None] * error for error in errors]
 
     def contrast(segment: _Segment) -> Array:
@@ -49,7 +47,8 @@ def blind_spots(data: Dataset, predictions: dict[str, Array], seed: int) -> list
         return float(np.abs(contrast(segment)).max())
 
     unexplained = searching.copy()
-    singles = sorted(_conditions(data.features, searching), key=strength, reverse=True)[:_PAIRED]
+    conditions = [segment for feature in bands.features for segment in _conditions(feature)]
+    singles = sorted(conditions, key=strength, reverse=True)[:_PAIRED]
     candidates = singles + [
         _Segment(f"{a.text} and {b.text}", a.members & b.members)
         for a, b in combinations(singles, 2)
@@ -78,31 +77,29 @@ def blind_spots(data: Dataset, predictions: dict[str, Array], seed: int) -> list
             and np.sign(own.value) == expected
             and abs(other.value) < abs(own.value) / 2
         ):
-            label = data.labels[output + (data.task == "binary")] if data.labels else None
             found.append(
-                {"segment": segment.text, "share": segment.members.mean(), "label": label}
-                | {"model": models[erring], "error": own.value, "low": own.low, "high": own.high}
-                | {"other": models[1 - erring], "other_error": other.value}
+                BlindSpot(
+                    segment=segment.text,
+                    share=float(segment.members.mean()),
+                    label=labels[output + (len(labels) == 2)] if labels else None,
+                    model=models[erring],
+                    error=own.value,
+                    low=own.low,
+                    high=own.high,
+                    other=models[1 - erring],
+                    other_error=other.value,
+                )
             )
     return found
 
 
-def _conditions(features: pd.DataFrame, searching: Array) -> list[_Segment]:
-    conditions = []
-    for name, column in features.iloc[:, :_MAX_FEATURES].items():
-        masks = {"is missing": column.isna()}
-        if column.dtype == "category":
-            common = column[searching].value_counts().index[:10]
-            masks |= {f"is {level}": column == level for level in common}
-        elif len(finite := column[searching & np.isfinite(column)]):
-            cuts = finite.quantile([0.1, 0.25, 0.5, 0.75, 0.9], interpolation="lower")
-            for cut in sorted({float(f"{cut:.4g}") for cut in cuts}):
-                masks |= {f"≤ {cut:g}": column <= cut, f"> {cut:g}": column > cut}
-        members = {text: mask.to_numpy(bool) for text, mask in masks.items()}
-        conditions += [
-            _Segment(f"{name} {text}", m) for text, m in members.items() if m.mean() < 0.8
-        ]
-    return conditions
+def _conditions(feature: Bands) -> list[_Segment]:
+    codes = feature.codes
+    masks = {"is missing": codes == MISSING}
+    masks |= {f"is {level}": codes == code for code, level in enumerate(feature.levels)}
+    for code, cut in enumerate(feature.cuts):
+        masks |= {f"≤ {cut:g}": (codes != MISSING) & (codes <= code), f"> {cut:g}": codes > code}
+    return [_Segment(f"{feature.name} {text}", m) for text, m in masks.items() if m.mean() < 0.8]
 
 
 def _mean(errors: Array, weights: Array, units: Array, family: int) -> Estimate:

@@ -4,104 +4,108 @@ A threshold is never chosen on the rows that it decides: for the holdout it come
 out-of-fold predictions, and for a fold from the other folds (in time order, the earlier ones).
 """
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from harness.analysis.evidence import Evidence
+from harness.analysis.summary import Cases, Decisions, ModelDecisions
 from harness.arrays import Array
-from harness.metrics import METRICS, ranked_counts
+from harness.metrics import METRICS, as_output, ranked_counts
 from harness.spec.schema import Costs, Decision
+from harness.study.protocol import Context
 
-RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-Rule = Callable[[Array, Array, Array], Array]  # thresholds from outcomes, risks and weights
-
-
-def decision_view(evidence: Evidence, decision: Decision) -> dict[str, Any]:
-    rates = np.array([decision.acceptance, *RATES])
-
-    def by_rate(bad: Array, risk: Array, weights: Array) -> Array:
-        return np.asarray(np.quantile(risk, rates, weights=weights, method="inverted_cdf"))
-
-    models = [
-        m
-        for m in evidence.ranked
-        if not evidence.prepared.holdout or evidence.on_holdout(m) is not None
-    ]
-    records, accepted = [], {}
-    for model in models:
-        bad, risk, weights, accepts = _decide(evidence, model, by_rate)
-        accepted[model] = accepts[:, 0]
-        groups = [_outcomes(bad, weights, column) for column in accepts.T]
-        record: dict[str, Any] = {
-            "model": model,
-            "gini": METRICS["gini"](bad, np.column_stack([risk, risk]), weights),
-        }
-        record |= {"at_acceptance": groups[0], "curve": groups[1:]}
-        if costs := decision.costs:
-            cheapest = _decide(evidence, model, _cheapest(costs))[3][:, 0]
-            each = np.where(cheapest, costs.false_negative * bad, costs.false_positive * ~bad)
-            record |= {
-                "cost": np.average(each, weights=weights),
-                "at_least_cost": _outcomes(bad, weights, cheapest),
-            }
-        records.append(record)
-    if (theirs := accepted.get(evidence.baseline)) is not None:
-        for record in records:
-            ours = accepted[record["model"]]
-            record["swap_in"] = _outcomes(bad, weights, ours & ~theirs)
-            record["swap_out"] = _outcomes(bad, weights, ~ours & theirs)
-    scope = "holdout" if evidence.prepared.holdout else "cv"
-    return {"scope": scope, **decision.model_dump(), "rates": RATES, "models": records}
+RATES = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 
-def _decide(evidence: Evidence, model: str, rule: Rule) -> tuple[Array, Array, Array, Array]:
-    """For the rows decided: outcomes, risks, weights, and acceptance under each threshold."""
-    data, holdout = evidence.data, evidence.prepared.holdout
-    test, predictions = evidence.out_of_fold(model)
-    bad, risk = data.y[test] == 1, predictions[:, 1]
-    weights = data.weights_or_ones[test]
+@dataclass(frozen=True)
+class _Decided:
+    rows: Context
+    risk: Array
+    accepted: Array  # (n_rows, n_thresholds): the spec's rate, then RATES, then the least cost
 
-    def untied(risk: Array, rows: Array) -> Array:
-        """A score of a few grades could not otherwise meet a given acceptance rate."""
-        lots = np.random.default_rng(0).random(len(evidence.prepared.context))
-        return np.asarray(risk + 1e-12 * lots[rows])
 
-    ranked = untied(risk, data.rows[test])
-    if holdout and (later := evidence.on_holdout(model)) is not None:
-        return (
-            holdout.y == 1,
-            later[:, 1],
-            holdout.weights_or_ones,
-            untied(later[:, 1], holdout.rows)[:, None] <= rule(bad, ranked, weights),
+def decisions(evidence: Evidence, decision: Decision) -> Decisions:
+    holdout = evidence.protocol.holdout
+    models = list(evidence.on_holdout) if holdout else evidence.ranked
+    decided = {model: _decide(evidence, model, decision) for model in models}
+    theirs = decided.get(evidence.baseline)
+    return Decisions(
+        scope="holdout" if holdout else "cv",
+        acceptance=decision.acceptance,
+        costs=decision.costs,
+        rates=RATES,
+        models=[_outcome(model, own, theirs, decision.costs) for model, own in decided.items()],
+    )
+
+
+def _outcome(
+    model: str, own: _Decided, baseline: _Decided | None, costs: Costs | None
+) -> ModelDecisions:
+    rows, ours, cheapest = own.rows, own.accepted[:, 0], own.accepted[:, -1]
+    cost = None
+    if costs:
+        each = np.where(
+            cheapest, costs.false_negative * rows.y, costs.false_positive * (1 - rows.y)
         )
-    n_folds, timed = evidence.run.plan.spec.cv.folds, data.times is not None
-    folds = np.repeat(np.arange(n_folds), [size for _, size in evidence.comparison.sizes[:n_folds]])
-    accepts = []
-    for fold in range(timed, n_folds):
+        cost = float(np.average(each, weights=rows.weights))
+    return ModelDecisions(
+        model=model,
+        gini=METRICS["gini"](rows.y, as_output(own.risk, 2), rows.weights),
+        at_acceptance=_cases(rows, ours),
+        curve=[_cases(rows, chosen) for chosen in own.accepted.T[1 : 1 + len(RATES)]],
+        cost=cost,
+        at_least_cost=_cases(rows, cheapest) if costs else None,
+        swap_in=_cases(rows, ours & ~baseline.accepted[:, 0]) if baseline else None,
+        swap_out=_cases(rows, ~ours & baseline.accepted[:, 0]) if baseline else None,
+    )
+
+
+def _decide(evidence: Evidence, model: str, decision: Decision) -> _Decided:
+    protocol, tested, risk = (
+        evidence.protocol,
+        evidence.tested,
+        evidence.study.out_of_fold(model)[:, 1],
+    )
+    ranked = _untied(risk, tested)
+    if protocol.holdout:
+        later = evidence.on_holdout[model][:, 1]
+        accepted = _untied(later, protocol.holdout)[:, None] <= _thresholds(
+            tested, ranked, decision
+        )
+        return _Decided(protocol.holdout, later, accepted)
+    sizes = [len(fold.test) for fold in protocol.folds if fold.repeat == 0]
+    folds, timed = np.repeat(np.arange(len(sizes)), sizes), protocol.about.timed
+    first, accepts = 1 if timed else 0, []  # the first period has no earlier one
+    for fold in range(first, len(sizes)):
         others = folds < fold if timed else folds != fold
-        accepts.append(
-            ranked[folds == fold, None] <= rule(bad[others], ranked[others], weights[others])
-        )
-    decided = folds >= timed
-    return bad[decided], risk[decided], weights[decided], np.concatenate(accepts)
+        thresholds = _thresholds(tested.take(others), ranked[others], decision)
+        accepts.append(ranked[folds == fold, None] <= thresholds)
+    return _Decided(tested.take(folds >= first), risk[folds >= first], np.concatenate(accepts))
 
 
-def _cheapest(costs: Costs) -> Rule:
-    def rule(bad: Array, risk: Array, weights: Array) -> Array:
-        refused_bad, refused_good = ranked_counts(bad, risk, weights)
-        savings = costs.false_negative * refused_bad - costs.false_positive * refused_good
-        highest_accepted = np.concatenate([[np.inf], np.unique(risk)[::-1][1:], [-np.inf]])
-        return np.array([highest_accepted[np.append(0, savings).argmax()]])
-
-    return rule
+def _untied(risk: Array, rows: Context) -> Array:
+    """A score of a few grades could not otherwise meet a given acceptance rate."""
+    lots = np.random.default_rng(0).random(rows.source_rows.max() + 1)
+    return np.asarray(risk + 1e-12 * lots[rows.source_rows])
 
 
-def _outcomes(bad: Array, weights: Array, chosen: Array) -> dict[str, Any]:
-    return {
-        "rows": chosen.sum(),
-        "share": np.average(chosen, weights=weights),
-        "bad": (bad & chosen).sum(),
-        "bad_rate": np.average(bad[chosen], weights=weights[chosen]) if chosen.any() else None,
-    }
+def _thresholds(rows: Context, risk: Array, decision: Decision) -> Array:
+    rates = [decision.acceptance, *RATES]
+    by_rate = np.quantile(risk, rates, weights=rows.weights, method="inverted_cdf")
+    if (costs := decision.costs) is None:
+        return np.asarray(by_rate)
+    refused_bad, refused_good = ranked_counts(rows.y == 1, risk, rows.weights)
+    savings = costs.false_negative * refused_bad - costs.false_positive * refused_good
+    highest_accepted = np.concatenate([[np.inf], np.unique(risk)[::-1][1:], [-np.inf]])
+    return np.append(by_rate, highest_accepted[np.append(0, savings).argmax()])
+
+
+def _cases(rows: Context, chosen: Array) -> Cases:
+    bad, weights = rows.y[chosen], rows.weights[chosen]
+    return Cases(
+        rows=int(chosen.sum()),
+        share=float(weights.sum() / rows.weights.sum()),
+        bad=int(bad.sum()),
+        bad_rate=float(np.average(bad, weights=weights)) if chosen.any() else None,
+    )

@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from harness.analysis.summary import Verdict
 from harness.arrays import Array
-from harness.data.dataset import Dataset
+from harness.data.folds import Fold
+from harness.study.protocol import Context
 
 ALPHA = 0.05
 _USEFUL_REPEATS = 3.5  # more only reshuffle the same rows, and crediting them raises false alarms
@@ -85,20 +87,20 @@ class Scores:
         return None
 
 
-def fold_scores(draws: Array, sizes: list[tuple[int, int]], data: Dataset) -> Scores:
+def fold_scores(draws: Array, folds: list[Fold], data: Context) -> Scores:
     """Folds share training rows, so part of the variance never shrinks (Nadeau and Bengio, 2003).
 
     In benchmarks/false_alarms.py their term alone is too small for few groups and for drift.
     """
-    n_train, n_test = np.sum(sizes, axis=0)
+    n_train, n_test = np.sum([(fold.n_train, len(fold.test)) for fold in folds], axis=0)
     few_groups = 1 / data.n_units - 1 / len(data)
     drift = 0.0 if data.times is None else _NEIGHBOURING_PERIODS
-    most_draws = _USEFUL_REPEATS * len(sizes) * len(data) / n_test
+    most_draws = _USEFUL_REPEATS * len(folds) * len(data) / n_test
     shared = n_test / n_train + few_groups + drift
     return Scores(np.asarray(draws, float), shared, data.n_units, most_draws)
 
 
-def verdict(difference: Estimate, sign: int, margin: float | None) -> str:
+def verdict(difference: Estimate, sign: int, margin: float | None) -> Verdict:
     """`sign` is 1 where a higher score is better."""
     if margin is not None and -margin < difference.low and difference.high < margin:
         return "equivalent"

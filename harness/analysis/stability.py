@@ -1,40 +1,35 @@
 """Does it hold over time? Scores by period, and drift from the training rows to the holdout."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from harness.analysis.evidence import Evidence
+from harness.analysis.summary import Period, Scope, Stability
 from harness.arrays import Array
-from harness.data.dataset import Dataset
+from harness.study.features import bin_counts
+from harness.study.protocol import Context
 
 _MAX_PERIODS = 14
 
 
-def by_period(evidence: Evidence) -> list[dict[str, Any]]:
-    holdout, models = evidence.prepared.holdout, evidence.ranked
-    tested = evidence.data.take(evidence.out_of_fold(models[0])[0])
-    parts = [("cv", tested, {model: evidence.out_of_fold(model)[1] for model in models})]
-    if holdout:
-        later = {model: p for model in models if (p := evidence.on_holdout(model)) is not None}
-        parts.append(("holdout", holdout, later))
-    times = evidence.prepared.context["(time)"]
-    periods = _periods(times.iloc[np.concatenate([data.rows for _, data, _ in parts])])
-    records = []
-    for scope, data, predictions in parts:
-        own = periods.loc[data.rows].reset_index(drop=True)
-        for period, rows in sorted(own.groupby(own, observed=True).indices.items()):
-            if len(rows) < len(own) / own.nunique() / 10:
+def by_period(evidence: Evidence) -> list[Period]:
+    if not evidence.protocol.about.timed:
+        return []
+    out_of_fold = {model: evidence.study.out_of_fold(model) for model in evidence.ranked}
+    parts: list[tuple[Scope, Context, dict[str, Array]]] = [("cv", evidence.tested, out_of_fold)]
+    if holdout := evidence.protocol.holdout:
+        parts.append(("holdout", holdout, evidence.on_holdout))
+    periods = _periods(pd.concat({scope: pd.Series(rows.times) for scope, rows, _ in parts}))
+    found = []
+    for scope, rows, predictions in parts:
+        own = periods.loc[scope]
+        for period, inside in sorted(own.groupby(own, observed=True).indices.items()):
+            if len(inside) < len(own) / own.nunique() / 10:
                 continue  # a sliver of a period, whose score would be noise
-            scores = {
-                model: evidence.metric(data.y[rows], values[rows], data.weights_of(rows))
-                for model, values in predictions.items()
-            }
-            records.append(
-                {"scope": scope, "period": str(period), "rows": len(rows), "scores": scores}
-            )
-    return records
+            y, weights = rows.y[inside], rows.weights[inside]
+            scores = {m: evidence.metric(y, p[inside], weights) for m, p in predictions.items()}
+            found.append(Period(scope, str(period), len(inside), dict(scores)))
+    return found
 
 
 def _periods(times: pd.Series) -> pd.Series:
@@ -48,39 +43,23 @@ def _periods(times: pd.Series) -> pd.Series:
     return next((p for p in calendars if p.nunique() <= _MAX_PERIODS), times.dt.to_period("Y"))
 
 
-def drift(evidence: Evidence, holdout: Dataset) -> dict[str, dict[str, float]]:
+def drift(evidence: Evidence) -> Stability:
     def score(predictions: Array) -> pd.Series:
         if predictions.ndim == 1 or predictions.shape[1] > 2:
             return pd.Series(predictions if predictions.ndim == 1 else predictions.max(axis=1))
         return pd.Series(predictions[:, 1])
 
-    return {
-        "scores": {
-            model: psi(score(evidence.out_of_fold(model)[1]), score(later))
-            for model in evidence.ranked
-            if (later := evidence.on_holdout(model)) is not None
+    return Stability(
+        scores={
+            model: psi(bin_counts(score(evidence.study.out_of_fold(model)), score(later)))
+            for model, later in evidence.on_holdout.items()
         },
-        "features": {
-            name: psi(column, holdout.features[name])
-            for name, column in evidence.data.features.items()
-        },
-    }
-
-
-def psi(before: pd.Series, after: pd.Series) -> float:
-    """The population stability index, over tenths or common levels, with a bin for missing."""
-    if before.dtype == "category":
-        common = pd.Index(before.value_counts().index[:20].astype(object))
-        bins = [common.get_indexer(values.astype(object)) + 1 for values in (before, after)]
-    else:
-        cuts = before.quantile(np.linspace(0.1, 0.9, 9), interpolation="lower").dropna().unique()
-        bins = [np.searchsorted(cuts, values) for values in (before, after)]
-    counts = np.array(
-        [
-            np.bincount(np.where(v.isna(), 21, b), minlength=22)
-            for b, v in zip(bins, (before, after), strict=True)
-        ]
+        features={name: psi(counts) for name, counts in evidence.study.shifts.items()},
     )
+
+
+def psi(counts: Array) -> float:
+    """The population stability index, from the rows in each bin before and after."""
     counts = np.maximum(counts[:, counts.any(axis=0)], 0.5)  # an empty bin must not give infinity
     first, second = counts / counts.sum(axis=1, keepdims=True)
     return float(((second - first) * np.log(second / first)).sum())

@@ -1,84 +1,286 @@
-"""Gather every analysis into summary.json, from which the report is drawn."""
+"""`Summary`: every figure and verdict that the report, the console and MLflow show."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-from harness.analysis import comparisons
-from harness.analysis.blind_spots import blind_spots
-from harness.analysis.claims import Case, judge
-from harness.analysis.decision import decision_view
-from harness.analysis.diagnostics import diagnose
-from harness.analysis.evidence import Evidence
-from harness.analysis.ranks import across_datasets
-from harness.analysis.stability import by_period, drift
-from harness.models.base import as_output
-from harness.runner.describe import describe_dataset
-from harness.store.folder import RESULTS_FORMAT
-from harness.store.run import Run
+from harness.machine import Machine
+from harness.spec.knobs import Params, Value
+from harness.spec.schema import Claim, Costs
+from harness.study.protocol import Description
+from harness.study.study import Failure
 
-MAX_DETAILED = 20  # datasets that get diagnostics; all get scores and comparisons
+Scope = Literal["cv", "holdout"]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+ClaimVerdict = Literal["supported", "refuted", "inconclusive"]
+Number = float | None  # None, or NaN before it is stored, where a figure is undefined
 
 
-def summarise(run: Run, cases: list[Case], looks: Mapping[str, int]) -> dict[str, Any]:
-    """`looks` counts, by dataset, the specs that have been scored on its holdout."""
-    spec = run.plan.spec
-    evidence = {name: Evidence(run, c) for name, c in run.plan.comparisons.items()}
-    for case in cases:
-        pair = frozenset((case.claim.model, case.claim.against))
-        evidence[case.dataset].claimed[pair, case.question] = len(cases)
-    leaderboard, on_folds, on_holdout, holdout, datasets = [], [], [], [], []
-    for index, each in enumerate(evidence.values()):
-        leaderboard += comparisons.leaderboard(each)
-        on_folds += comparisons.comparisons(each)
-        if each.prepared.holdout:
-            gaps = comparisons.comparisons(each, "holdout")
-            on_holdout += gaps
-            holdout += comparisons.holdout_board(each, gaps)
-        datasets.append(
-            describe_dataset(each.comparison, spec)
-            | {"challenger": each.challenger, "holdout_looks": looks.get(each.name)}
-            | {"details": _details(each) if index < MAX_DETAILED and each.ranked else None}
-        )
-    return {
-        "format": RESULTS_FORMAT,
-        "name": spec.name,
-        "baseline": spec.baseline_name,
-        "leaderboard": leaderboard,
-        "comparisons": on_folds,
-        "claims": [judge(case, evidence[case.dataset], len(cases)) for case in cases],
-        "ranks": across_datasets(leaderboard),
-        "holdout": holdout,
-        "holdout_comparisons": on_holdout,
-        "failures": run.failures(),
-        "datasets": datasets,
-    }
+@dataclass(frozen=True)
+class Averages:
+    """Over a model's outer folds."""
+
+    mean: float  # of the metric that is tuned and ranked
+    std: float
+    scores: dict[str, Number]  # by metric
+    rounds: float
+    tune_seconds: float
+    fit_seconds: float
+    predict_seconds: float
 
 
-def _details(evidence: Evidence) -> dict[str, Any]:
-    spec, data, holdout = evidence.run.plan.spec, evidence.data, evidence.prepared.holdout
-    spots = None
-    if evidence.challenger:
-        pair = (evidence.challenger, evidence.baseline)
-        tested = data.take(evidence.out_of_fold(evidence.baseline)[0])
-        spots = blind_spots(tested, {m: evidence.out_of_fold(m)[1] for m in pair}, spec.seed)
-    decides = spec.decision if data.task == "binary" else None
-    return {
-        "models": {model: diagnose(evidence, model) for model in evidence.ranked},
-        "best_possible": _score_of_truth(evidence),
-        "blind_spots": spots,
-        "bias_variance": comparisons.bias_and_variance(evidence),
-        "sweep": comparisons.sweep(evidence),
-        "segments": comparisons.segments(evidence),
-        "periods": by_period(evidence) if data.times is not None else [],
-        "drift": holdout and drift(evidence, holdout),
-        "decision": decides and decision_view(evidence, decides),
-    }
+@dataclass(frozen=True)
+class Standing:
+    """A line of the leaderboard. A model with a failed fold has no rank and no score."""
+
+    dataset: str
+    model: str
+    metric: str
+    rank: int | None
+    folds: int  # that finished
+    of: int
+    averages: Averages | None = None
+    low: Number = None
+    high: Number = None
 
 
-def _score_of_truth(evidence: Evidence) -> float | None:
-    truth, data = evidence.prepared.context.get("(truth)"), evidence.data
-    if truth is None or data.task == "multiclass":
-        return None
-    test = evidence.out_of_fold(evidence.ranked[0])[0]
-    predictions = as_output(truth.to_numpy(float)[data.rows[test]], len(data.labels))
-    return evidence.metric(data.y[test], predictions, data.weights_of(test))
+@dataclass(frozen=True)
+class Comparison:
+    dataset: str
+    model: str
+    against: str
+    metric: str
+    difference: float  # the model's score minus the other's
+    low: float
+    high: float
+    p: float
+    verdict: Verdict
+    repeats_to_settle: int | None
+    family: int
+
+
+@dataclass(frozen=True)
+class JudgedClaim:
+    text: str
+    dataset: str
+    claim: Claim  # with its metric filled in
+    verdict: ClaimVerdict
+    outlook: str | None
+    quantity: Literal["score", "lead", "ratio", "difference"] | None = None
+    estimate: Number = None
+    low: Number = None
+    high: Number = None
+    p: Number = None
+
+
+@dataclass(frozen=True)
+class HoldoutScore:
+    dataset: str
+    model: str
+    n: int
+    score: Number
+    low: Number
+    high: Number
+    scores: dict[str, Number]
+    params: Params
+    sha256: str
+
+
+@dataclass(frozen=True)
+class MeanRank:
+    model: str
+    mean_rank: float
+    firsts: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Two models over the datasets."""
+
+    model: str
+    against: str
+    wins: int
+    losses: int
+    ties: int
+    p: Number
+
+
+@dataclass(frozen=True)
+class Ranks:
+    datasets: int
+    datasets_needed: int  # for even a clean sweep to be significant
+    models: list[MeanRank]
+    pairs: list[Tally]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Literal["rounds_ceiling", "overfits", "range_edge"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Curves:
+    rounds: list[int]
+    validation: list[Number]
+    train: list[Number]
+    chosen: int
+    metric: str
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """By tenth of the predictions; with many classes, confidence and accuracy."""
+
+    predicted: list[float]
+    observed: list[float]
+    spread: list[float]
+
+
+@dataclass(frozen=True)
+class Roc:
+    hits: list[Number]
+    alarms: list[Number]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    curves: Curves | None
+    calibration: Reliability
+    roc: Roc | None
+    importance: dict[str, Number]
+    knobs: dict[str, float]
+    typical: Params
+    out_of_bag: Number
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    segment: str
+    share: float
+    label: str | None
+    model: str
+    error: float
+    low: float
+    high: float
+    other: str
+    other_error: float
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    model: str
+    bias: float  # squared, plus noise
+    variance: float
+    true_bias: Number  # squared, where the truth is known
+    bias_gap: Comparison | None = None
+    variance_gap: Comparison | None = None
+
+
+@dataclass(frozen=True)
+class SweepScore:
+    model: str
+    value: Value
+    score: float
+    low: float
+    high: float
+    rounds: float
+    tune_seconds: float
+    fit_seconds: float
+    predict_seconds: float
+
+
+@dataclass(frozen=True)
+class SegmentScore:
+    scope: Scope
+    column: str
+    level: str
+    rows: int
+    model: str
+    score: Number
+    low: Number
+    high: Number
+    gap: Comparison | None
+
+
+@dataclass(frozen=True)
+class Period:
+    scope: Scope
+    period: str
+    rows: int
+    scores: dict[str, Number]
+
+
+@dataclass(frozen=True)
+class Stability:
+    """The population stability index, from the training rows to the holdout."""
+
+    scores: dict[str, float]
+    features: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Some of the rows that were decided."""
+
+    rows: int
+    share: float
+    bad: int
+    bad_rate: Number
+
+
+@dataclass(frozen=True)
+class ModelDecisions:
+    model: str
+    gini: Number
+    at_acceptance: Cases
+    curve: list[Cases]
+    cost: Number = None
+    at_least_cost: Cases | None = None
+    swap_in: Cases | None = None
+    swap_out: Cases | None = None
+
+
+@dataclass(frozen=True)
+class Decisions:
+    scope: Scope
+    acceptance: float
+    costs: Costs | None
+    rates: list[float]
+    models: list[ModelDecisions]
+
+
+@dataclass(frozen=True)
+class Details:
+    models: dict[str, Diagnosis]
+    best_possible: Number
+    blind_spots: list[BlindSpot] | None
+    bias_variance: list[BiasVariance]
+    sweep: list[SweepScore]
+    segments: list[SegmentScore]
+    periods: list[Period]
+    drift: Stability | None
+    decision: Decisions | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetSummary(Description):
+    challenger: str | None
+    holdout_looks: int | None
+    details: Details | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    format: int
+    name: str
+    baseline: str
+    leaderboard: list[Standing]
+    comparisons: list[Comparison]
+    claims: list[JudgedClaim]
+    ranks: Ranks | None
+    holdout: list[HoldoutScore]
+    holdout_comparisons: list[Comparison]
+    failures: list[Failure]
+    datasets: list[DatasetSummary]
+    machines: list[Machine]  # that the timings came from

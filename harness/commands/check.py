@@ -2,31 +2,29 @@
 
 from pathlib import Path
 
-from harness.analysis.claims import cases
 from harness.commands.console import make_console, table
-from harness.runner.describe import describe_dataset
-from harness.runner.plan import Plan
+from harness.commands.loading import load
+from harness.engine.inputs import check_devices
 from harness.spec.loading import load_spec
 
 
 def check(path: Path) -> None:
-    plan, console = Plan(*load_spec(path)), make_console()
-    claims, fits = cases(plan), 0
-    plan.check_devices()
-    for comparison in plan.comparisons.values():
-        with plan.modules:
-            dataset = describe_dataset(comparison, plan.spec)
-        console.print(f"{dataset['name']}, from {dataset['source']}", style="bold")
-        console.print(dataset["description"])
-        console.print(f"{dataset['folds']}; tuned and ranked by {comparison.metric.label}.")
-        for remark in dataset["remarks"]:
-            console.print(remark)
+    loaded, console, fits = load(*load_spec(path)), make_console(), 0
+    check_devices(loaded.spec, loaded.document)
+    for protocol in loaded.protocols.values():
+        about = protocol.about
+        console.print(f"{about.name}, from {about.source}", style="bold")
+        console.print(about.description)
+        console.print(f"{about.folds}; tuned and ranked by {protocol.metric.label}.")
+        for remark in about.remarks:
+            console.print(remark.text)
         rows = [
-            [name, str(m["trials"]), f"{m['fits']:,}", "; ".join([m["space"], *m["notes"]])]
-            for name, m in dataset["models"].items()
+            [name, str(model.trials), f"{model.fits:,}", "; ".join([model.space, *model.notes])]
+            for name, model in about.models.items()
         ]
         console.print(table(["model", "trials", "fits", "space"], rows), soft_wrap=False)
-        fits += sum(model["fits"] for model in dataset["models"].values())
-    for case in claims:
+        fits += sum(model.fits for model in about.models.values())
+    for case in loaded.claims:
         console.print(f"Claim on {case.dataset}: {case.text}")
-    console.print(f"{plan.spec.name} is valid: {len(plan.jobs()):,} cells, at most {fits:,} fits.")
+    cells = loaded.plan.n_cells
+    console.print(f"{loaded.spec.name} is valid: {cells:,} cells, at most {fits:,} fits.")

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
+from harness.analysis.summary import Summary
 from harness.report import headline
 from harness.report.blocks import seconds
 from harness.report.view import views
@@ -59,21 +59,21 @@ def progress(console: Console, count: int, work: float) -> Iterator[Callable[[fl
         yield advance
 
 
-def show_summary(console: Console, summary: dict[str, Any]) -> None:
-    for view in views(summary, {}):
+def show_summary(console: Console, summary: Summary) -> None:
+    for view in views(summary):
         rows = [
             [
                 *(
-                    str(row["rank"]),
+                    str(row.rank),
                     model,
-                    f"{view.number(row['mean'])} ± {view.number(row['std'])}",
+                    f"{view.number(own.mean)} ± {view.number(own.std)}",
                 ),
-                f"{row['rounds']:.0f}" if row["rounds"] else "",
-                *(seconds(row["tune_seconds"]), seconds(row["fit_seconds"])),
-                view.gaps.get(model, {}).get("verdict", ""),
+                f"{own.rounds:.0f}" if own.rounds else "",
+                *(seconds(own.tune_seconds), seconds(own.fit_seconds)),
+                view.gaps[model].verdict if model in view.gaps else "",
             ]
-            if row["rank"]
-            else ["", model, f"{row['folds']} of {row['of']} folds", "", "", "", "not ranked"]
+            if (own := row.averages)
+            else ["", model, f"{row.folds} of {row.of} folds", "", "", "", "not ranked"]
             for model, row in view.board.items()
         ]
         header = [
@@ -88,6 +88,6 @@ def show_summary(console: Console, summary: dict[str, Any]) -> None:
         console.print(table(header, rows), soft_wrap=False)
         console.print(headline.verdict_sentence(view))
     for text, verdict, found in headline.claims_table(
-        summary["claims"], len(summary["datasets"]) > 1
+        summary.claims, len(summary.datasets) > 1
     ).rows:
         console.print(f"{getattr(verdict, 'text', '').upper()}: {text}; {found}")

@@ -1,33 +1,70 @@
-"""Get a run's final model from the store, or train it, and export it."""
+"""Get a run's final model from the cache, or train it, and export it."""
 
 import importlib.util
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
 from harness.commands.console import make_console
-from harness.commands.run import exclusive
+from harness.commands.loading import load
 from harness.commands.training import Trainer
 from harness.data.columns import ColumnReader
+from harness.data.prepare import Prepared
 from harness.data.sources import fetch
+from harness.engine.cache import Cache
+from harness.engine.final import Packaged
 from harness.errors import InputError, listed, missing_extra, unknown
 from harness.export.bundle import export_model
 from harness.export.ownership import check_output
 from harness.export.trees import trees_of
-from harness.models.base import Model
-from harness.runner.plan import Plan
-from harness.store.cells import CellStore
-from harness.store.folder import read_json
-from harness.store.manifest import fingerprints, recorded_spec
-from harness.store.run import Run
+from harness.models.pipeline import ModelConfig
+from harness.models.team_code import TeamModules
+from harness.study.folder import exclusive, read_json, read_manifest
+from harness.study.origin import recorded_spec
 
 _CHECKED_ROWS = 2000
 
 
 def export(folder: Path, model: str, dataset: str | None, output: Path, form: str) -> bool:
-    console, manifest = make_console(), read_json(folder / "manifest.json")
-    finals, onnx = manifest["final_models"], form == "onnx" or output.suffix == ".onnx"
+    console, manifest = make_console(), read_manifest(folder)
+    onnx = form == "onnx" or output.suffix == ".onnx"
+    dataset = _chosen_dataset(manifest.final_models, dataset, model)
+    spec, document = recorded_spec(folder, manifest)
+    only = {"datasets": [each for each in spec.datasets if each.name == dataset], "claims": []}
+    loaded = load(spec.model_copy(update=only), document, ask=False)
+    plan = next(each for each in loaded.plan.models if each.model.name == model)
+    prepared, config = plan.dataset.prepared, plan.model.config
+    _check_format(config, form, onnx)
+    check_output(output)
+    if prepared.data.fingerprint != manifest.data[dataset].training:
+        raise InputError(f"{dataset} has changed since this run; run its spec again, then export.")
+
+    cache, versions = Cache(folder), loaded.plan.environments[config.kind].versions
+    # The run's own model, even if the code has moved on since.
+    if packaged := cache.get(manifest.final_models[dataset][model], Packaged):
+        versions = {name: manifest.versions.get(name, now) for name, now in versions.items()}
+    else:
+        with exclusive(folder, console.print):
+            outcomes = Trainer(loaded, cache, console, workers=1).complete([plan.final.job])
+        if (packaged := outcomes.of(plan.final.package)) is None:
+            return False
+    _check_same_as_scored(folder, dataset, model, packaged)
+
+    names = {"run": spec.name, "revision": manifest.revision, "dataset": dataset, "model": model}
+    card = {**names, "params": packaged.params, "versions": versions}
+    sample = _sample(prepared, document.folder)
+    try:
+        with TeamModules(document.folder):
+            written = export_model(packaged.content.tobytes(), sample, card, output, onnx)
+    except RuntimeError as error:
+        console.print(f"Nothing was exported: {error}.")
+        return False
+    console.print(f"Exported {model} to {output}, read back and checked: {', '.join(written)}.")
+    console.print(f"SHA-256 of the joblib model: {packaged.sha256}")
+    return True
+
+
+def _chosen_dataset(finals: dict[str, dict[str, str]], dataset: str | None, model: str) -> str:
     if dataset is None and len(finals) > 1:
         raise InputError(f"name one of the run's datasets with --dataset: {listed(finals)}.")
     dataset = dataset or next(iter(finals))
@@ -35,73 +72,34 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
         raise unknown("dataset", dataset, finals)
     if model not in finals[dataset]:
         raise unknown("model", model, finals[dataset])
-    spec, document = recorded_spec(folder)
-    plan = Plan(
-        spec.model_copy(update={"datasets": [d for d in spec.datasets if d.name == dataset]}),
-        document,
-    )
-    comparison = plan.comparisons[dataset]
-    entry = comparison.entries[model]
-    _check_format(entry.config.kind, entry.config.adapter, form, onnx)
-    check_output(output)
-    if fingerprints(plan)[dataset]["training"] != manifest["data"][dataset]["training"]:
-        raise InputError(f"{dataset} has changed since this run; run its spec again, then export.")
+    return dataset
 
-    run, store, versions = (
-        Run(plan),
-        CellStore(folder),
-        plan.environments[entry.config.kind].versions,
-    )
-    if scored := store.get(finals[dataset][model]):  # even if the code has moved on since
-        run.outcomes[entry.final.key] = scored
-        versions = {name: manifest["versions"].get(name, now) for name, now in versions.items()}
-    else:
-        with exclusive(folder, console), closing(Trainer(run, store, console, 1)) as trainer:
-            trainer.complete([entry.final])
-        if not run.ok([entry.final]):
-            return False
+
+def _check_format(config: ModelConfig, form: str, onnx: bool) -> None:
+    if not config.adapter.learns:
+        raise InputError("a column of scores is not a model that can be exported.")
+    if form == "native" and not config.adapter.native_file:
+        raise InputError("only xgboost and lightgbm have a native format.")
+    if onnx and config.adapter not in trees_of.registry:
+        raise InputError(f"ONNX export covers the six main models, and not {config.kind}.")
+    if onnx and not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        raise missing_extra("ONNX export", "onnx")
+
+
+def _check_same_as_scored(folder: Path, dataset: str, model: str, packaged: Packaged) -> None:
     for row in read_json(folder / "summary.json")["holdout"]:
-        if (row["dataset"], row["model"]) == (dataset, model) and row["sha256"] != run.model_hash(
-            entry
-        ):
+        if (row["dataset"], row["model"]) == (dataset, model) and row["sha256"] != packaged.sha256:
             raise InputError(
                 "the model that met the holdout is gone from cells/, and retraining gave another; "
                 "run the spec again."
             )
 
-    card = {"run": spec.name, "revision": manifest["revision"], "dataset": dataset, "model": model}
-    card |= {"params": run.values(entry.final)["params"], "versions": versions}
-    try:
-        content, sample = run.model_bytes(entry), _sample(plan, dataset)
-        with plan.modules:
-            written = export_model(content, sample, card, output, onnx)
-    except RuntimeError as error:
-        console.print(f"Nothing was exported: {error}.")
-        return False
-    console.print(f"Exported {model} to {output}, read back and checked: {', '.join(written)}.")
-    console.print(f"SHA-256 of the joblib model: {run.model_hash(entry)}")
-    return True
 
-
-def _check_format(kind: str, adapter: type[Model], form: str, onnx: bool) -> None:
-    if kind == "incumbent":
-        raise InputError("a column of scores is not a model that can be exported.")
-    if form == "native" and not adapter.native_file:
-        raise InputError("only xgboost and lightgbm have a native format.")
-    if onnx and adapter not in trees_of.registry:
-        raise InputError(f"ONNX export covers the six main models, and not {kind}.")
-    if onnx and not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-        raise missing_extra("ONNX export", "onnx")
-
-
-def _sample(plan: Plan, dataset: str) -> pd.DataFrame:
+def _sample(prepared: Prepared, home: Path) -> pd.DataFrame:
     """Some training rows, as the source has them."""
-    prepared = plan.comparisons[dataset].prepared
-    table = fetch(prepared.spec, plan.document.folder)
+    table, rows = fetch(prepared.spec, home), prepared.data.rows
     reader = ColumnReader(table, prepared.spec)
-    table.frame = table.frame.iloc[
-        prepared.data.rows[:: max(1, len(prepared.data) // _CHECKED_ROWS)]
-    ]
+    table.frame = table.frame.iloc[rows[:: max(1, len(rows) // _CHECKED_ROWS)]]
     return pd.DataFrame(
         {column.name: reader.read(column.name, column)[0] for column in prepared.columns}
     )

@@ -6,8 +6,8 @@ from harness.commands.settings import parse_settings, with_advice
 from harness.data.files import read_file
 from harness.errors import InputError
 from harness.export.loading import load_model
+from harness.files import as_csv, write_atomically
 from harness.spec.schema import Reading
-from harness.store.files import as_csv, write_atomically
 
 
 def predict(model: Path, data: Path, output: Path, settings: list[str]) -> None:

@@ -1,14 +1,35 @@
-"""Redraw a report from stored results."""
+"""Judge a stored study again, and rewrite its summary and its reports."""
 
 from pathlib import Path
 
-from harness.report.render import report_files
-from harness.store.files import write_atomically
-from harness.store.folder import read_json
+from harness.analysis.summarising import summarise
+from harness.analysis.summary import Summary
+from harness.analysis.summary_file import from_json, summary_files
+from harness.study.folder import STUDY_FILE, exclusive, read_json, read_manifest, rewrite
+from harness.study.manifest import Manifest
+from harness.study.study import Study
 
 
-def redraw(folder: Path) -> Path:
-    summary, manifest = (read_json(folder / name) for name in ("summary.json", "manifest.json"))
-    for name, content in report_files(summary, manifest).items():
-        write_atomically(folder / name, content)
+def rebuild(folder: Path) -> Path:
+    manifest = read_manifest(folder)
+    with exclusive(folder, print):
+        if (folder / STUDY_FILE).exists():
+            study = Study.read(folder / STUDY_FILE)
+            files = judged_files(summarise(study), study.manifest)
+        else:
+            print(f"{folder} has no {STUDY_FILE}, so its summary is redrawn and not judged again.")
+            files = _reports(
+                from_json(read_json(folder / "summary.json"), manifest.hardware), manifest
+            )
+        rewrite(folder, files, print)
     return folder / "report.html"
+
+
+def judged_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
+    return summary_files(summary) | _reports(summary, manifest)
+
+
+def _reports(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
+    from harness.report.render import report_files  # Matplotlib can wait until training is over
+
+    return report_files(summary, manifest)

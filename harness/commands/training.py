@@ -1,72 +1,90 @@
-"""Get jobs done: from the store where it has them, else on an executor."""
+"""Run a plan's jobs on the right executor, and show how far they have come."""
 
 import importlib.util
 import threading
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import joblib
 from rich.console import Console
 
 from harness.commands.console import progress
+from harness.commands.loading import Loaded
+from harness.engine.cache import Cache
+from harness.engine.jobs import Job, Outcome
+from harness.engine.local import LocalExecutor, default_workers
+from harness.engine.scheduler import Executor, Outcomes, Scheduler
 from harness.errors import missing_extra
-from harness.runner.local import Executor, LocalExecutor, default_workers
-from harness.runner.plan import Job
-from harness.runner.tasks import Outcome
-from harness.store.cells import CellStore
-from harness.store.run import Run
+from harness.study.assembling import model_study
+from harness.study.protocol import Protocol
+from harness.study.study import ModelStudy
 
 
 @dataclass
 class Trainer:
-    run: Run
-    store: CellStore | None  # None to train everything afresh and keep nothing
+    loaded: Loaded
+    cache: Cache | None  # None to train everything afresh and keep nothing
     console: Console
     workers: int | None = None
-    scheduler: str | None = None
+    scheduler: str | None = None  # a Dask scheduler's address
     trained: int = field(default=0, init=False)
     began: float | None = field(default=None, init=False)  # the first cell, by `perf_counter`
     spare_core: threading.Event = field(default_factory=threading.Event, init=False)
-    _executor: Executor | None = field(default=None, init=False)
 
-    def complete(self, jobs: list[Job], on_done: Callable[[Job], None] = lambda job: None) -> None:
-        """A failure is recorded but not stored, so that the next run tries again."""
-        waiting: dict[str, list[Job]] = defaultdict(list)  # twins under other names share a key
-        for job in jobs:
-            if self.store and (outcome := self.store.get(job.key)):
-                self.run.outcomes[job.key] = outcome
-                on_done(job)
-            else:
-                waiting[job.key].append(job)
-        if not waiting:
-            return
-        todo = sorted((twins[0] for twins in waiting.values()), key=self._work, reverse=True)
-        executor = self._executor = self._executor or self._start(todo)
-        self._note_load(len(todo))
-        with progress(self.console, len(todo), sum(map(self._work, todo))) as advance:
-            for done, (job, outcome) in enumerate(executor.run(todo), 1):
-                self._note_start(outcome)
-                if outcome.error:
-                    self.console.print(f"Failed: {job}: {outcome.error}")
-                elif self.store:
-                    self.store.put(job.key, outcome)
-                self.run.outcomes[job.key] = outcome
-                self.trained += 1
+    def train_models(
+        self, on_model: Callable[[Protocol, ModelStudy], None] = lambda *_: None
+    ) -> dict[tuple[str, str], ModelStudy]:
+        """The whole plan, by dataset and model. Each model is handed over as soon as it is done."""
+        plans = {(each.dataset.name, each.model.name): each for each in self.loaded.plan.models}
+        left, done = Counter({names: len(plan.jobs) for names, plan in plans.items()}), {}
+
+        def on_end(job: Job, outcomes: Outcomes) -> None:
+            left[names := (job.dataset, job.model)] -= 1
+            if not left[names]:
+                protocol = self.loaded.protocols[job.dataset]
+                done[names] = model_study(plans[names], protocol, outcomes)
+                on_model(protocol, done[names])
+
+        self.complete(self.loaded.plan.jobs, on_end)
+        return done
+
+    def complete(
+        self, jobs: list[Job], on_end: Callable[[Job, Outcomes], None] = lambda *_: None
+    ) -> Outcomes:
+        scheduler = Scheduler(self.cache)
+        todo = sorted(scheduler.recall(jobs), key=self._work, reverse=True)
+        left = set(todo)
+        for job in (job for job in jobs if job not in left):
+            on_end(job, scheduler.outcomes)
+        if not todo:
+            self.spare_core.set()
+            return scheduler.outcomes
+        with (
+            closing(self._executor(todo)) as executor,
+            progress(self.console, len(todo), sum(map(self._work, todo))) as advance,
+        ):
+
+            def note(job: Job, outcome: Outcome | None) -> None:
+                left.remove(job)
+                self._note_outcome(job, outcome)
                 advance(self._work(job))
-                for twin in waiting[job.key]:
-                    on_done(twin)
-                self._note_load(len(todo) - done)
+                on_end(job, scheduler.outcomes)
+                self._note_load(len(left))
 
-    def close(self) -> None:
-        if self._executor:
-            self._executor.close()
-        self.spare_core.set()
+            self._note_load(len(left))
+            scheduler.complete(todo, executor, note)
+        return scheduler.outcomes
 
-    def _note_start(self, outcome: Outcome) -> None:
-        """Whatever came before a cell's own seconds was the workers' start-up."""
-        began = time.perf_counter() - outcome.seconds
+    def _note_outcome(self, job: Job, outcome: Outcome | None) -> None:
+        if outcome is None:
+            return
+        if outcome.error:
+            self.console.print(f"Failed: {job}: {outcome.error}")
+        self.trained += job.trains
+        began = time.perf_counter() - outcome.seconds  # all before it was the workers' start-up
         self.began = min(began, self.began or began)
 
     def _note_load(self, jobs_left: int) -> None:
@@ -75,21 +93,17 @@ class Trainer:
 
     def _work(self, job: Job) -> float:
         """A guess at a job's time: long ones start first, and the time left is estimated by it."""
-        config, data = job.task.config, self.run.plan.datasets[job.task.data]
+        data, config = self.loaded.plan.datasets[job.data], job.config
         size = (data.features.size + 50_000) * max(1, len(data.labels) - 1)
-        return float(size * (config.adapter.cost + 0.01) * (1 + config.trials / 10))
+        return float(size * (config.adapter.cost * job.trains + 0.01) * (1 + config.trials / 10))
 
-    def _start(self, jobs: list[Job]) -> Executor:
-        plan = self.run.plan
+    def _executor(self, jobs: list[Job]) -> Executor:
+        plan, timeout = self.loaded.plan, self.loaded.spec.cell_timeout
         if self.scheduler is None:
             self.workers = self.workers or default_workers(jobs, plan.datasets)
-            return LocalExecutor(
-                plan.datasets, self.workers, plan.spec.cell_timeout, plan.document.folder
-            )
+            return LocalExecutor(plan.datasets, self.workers, timeout, self.loaded.document.folder)
         if importlib.util.find_spec("distributed") is None:
             raise missing_extra("--scheduler", "dask")
-        from harness.runner.cluster import DaskExecutor
+        from harness.engine.cluster import DaskExecutor
 
-        return DaskExecutor(
-            self.scheduler, plan.datasets, plan.environments, plan.spec.cell_timeout
-        )
+        return DaskExecutor(self.scheduler, plan.datasets, plan.environments, timeout)

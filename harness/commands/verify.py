@@ -1,124 +1,126 @@
 """Retrain without the cache, compare with stored results, and say what has changed."""
 
-import io
-from contextlib import closing
+import json
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
 from rich.console import Console
 
+from harness.analysis.summarising import summarise
+from harness.analysis.summary_file import summary_files
 from harness.commands.console import make_console
+from harness.commands.differences import Difference, between_summaries, between_tables
+from harness.commands.loading import Loaded, load
 from harness.commands.training import Trainer
-from harness.runner.plan import Plan
-from harness.store.folder import read_json, read_table
-from harness.store.manifest import current_spec, make_manifest, original_spec_file
-from harness.store.run import Run
-from harness.store.tables import table_files
+from harness.study.assembling import cell_of, study_of
+from harness.study.describing import manifest_of
+from harness.study.folder import STUDY_FILE, own_files, read_json, read_manifest
+from harness.study.manifest import Manifest
+from harness.study.origin import current_spec, spec_file
+from harness.study.results import read_table
+from harness.study.study import Study
+from harness.study.tables import cell_files, table_files
 
-_PLACE = ["dataset", "model", "repeat", "fold", "value", "row"]
-_COMPARED = ("folds.csv", "sweep.csv", "predictions.parquet", "holdout_predictions.parquet")
+_TABLES = ("folds.csv", "sweep.csv", "predictions.parquet", "holdout_predictions.parquet")
+_SUMMARY = "summary.json"
 
 
 def verify(
     folder: Path, quick: bool, tolerance: float, against: Path | None, workers: int | None
 ) -> bool:
-    console, stored = make_console(), read_json(folder / "manifest.json")
+    console, stored = make_console(), read_manifest(folder)
     if against:
-        other = against / stored["spec"]["name"]
-        manifest = read_json(other / "manifest.json")
-        files = {name: (other / name).read_bytes() for name in _COMPARED if (other / name).exists()}
+        other = against / stored.spec["name"]
+        manifest = read_manifest(other)
+        fresh = {
+            name: (other / name).read_bytes()
+            for name in own_files(other)
+            if (other / name).exists()
+        }
     else:
-        manifest, files = _retrain(folder, quick, console, workers)
-        if not original_spec_file(folder).is_file():
-            manifest["spec"] = stored["spec"]  # it was run from the record, so it cannot differ
+        loaded = load(*current_spec(folder, stored))
+        manifest, trainer = (
+            manifest_of(loaded.plan, loaded.document, folder),
+            Trainer(loaded, None, console, workers),
+        )
+        fresh = _retrain_a_sample(loaded, trainer) if quick else _retrain(loaded, trainer, manifest)
+    # A spec that was run from the record cannot differ from it.
+    changes = _changes(stored, manifest, bool(against) or spec_file(folder, stored).is_file())
 
-    tables, gaps = {name: _read(name, files[name]) for name in _COMPARED if name in files}, {}
-    for name in (name for name in _COMPARED if (folder / name).exists()):
-        if name in tables:
-            before = _read(name, (folder / name).read_bytes())
-            gaps[name] = _largest_gap(before, tables[name], quick)
-        elif not (quick or against):
-            gaps[name] = (np.inf, "nothing was produced this time")
-    name, (gap, where) = max(
-        gaps.items(), key=lambda item: item[1][0], default=("folds.csv", (np.inf, "it is missing"))
-    )
-    scope = f"{len(tables['folds.csv'])} cells; {', '.join(gaps)}"
-    if gap == 0:
-        console.print(f"{folder}: identical ({scope}).")
-    elif gap <= tolerance:
-        console.print(
-            f"{folder}: within the tolerance of {tolerance:g}, at most {gap:.2g} apart ({scope})."
-        )
-    else:
-        console.print(
-            f"{folder}: different, beyond the tolerance of {tolerance:g}. In {name}, {where}."
-        )
-    changes = _changes(stored, manifest)
-    for change in changes or (["none of data, spec, code and versions"] if gap else []):
+    found = _table_differences(folder, fresh, sample=quick, needs_all=not (quick or against))
+    found |= _summary_difference(folder, fresh)
+    scope = f"{len(read_table('folds.csv', fresh['folds.csv']))} cells; {', '.join(found)}"
+    name, largest = max(found.items(), key=lambda item: item[1].size)
+    _show(console, f"{folder}", name, largest, tolerance, scope)
+    for change in changes or (["none of data, spec, code and versions"] if largest.size else []):
         console.print(f"  Changed: {change}.")
-    return gap <= tolerance
+    return largest.size <= tolerance
 
 
-def _retrain(
-    folder: Path, quick: bool, console: Console, workers: int | None
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    run = Run(Plan(*current_spec(folder)))
-    for index, (_, entry) in enumerate(run.plan.entries() if quick else ()):
-        entry.cells, entry.sweep = [entry.cells[index % len(entry.cells)]], {}
-    jobs = [entry.cells[0] for _, entry in run.plan.entries()] if quick else run.plan.jobs()
-    with closing(Trainer(run, None, console, workers)) as trainer:
-        trainer.complete(jobs)
-    with run.plan.modules:
-        return make_manifest(run.plan, folder), table_files(run)
+def _retrain(loaded: Loaded, trainer: Trainer, manifest: Manifest) -> dict[str, bytes]:
+    study = study_of(loaded.plan, manifest, loaded.protocols, trainer.train_models(), looks={})
+    return table_files(study) | summary_files(summarise(study))
 
 
-def _read(name: str, content: bytes) -> pd.DataFrame:
-    table = (read_table if name.endswith(".csv") else pd.read_parquet)(io.BytesIO(content))
-    return table.set_index([key for key in _PLACE if key in table])
+def _retrain_a_sample(loaded: Loaded, trainer: Trainer) -> dict[str, bytes]:
+    """One cell of each model, each on another fold."""
+    picks = [(model, n % len(model.cells)) for n, model in enumerate(loaded.plan.models)]
+    outcomes = trainer.complete([model.cells[index].job for model, index in picks])
+    cells = []
+    for model, index in picks:
+        protocol = loaded.protocols[model.dataset.name]
+        fold = protocol.folds[index]
+        cell = cell_of(model.cells[index], fold, protocol, outcomes)
+        cells.append((protocol, model.model.name, fold, cell))
+    return cell_files(cells)
 
 
-def _largest_gap(stored: pd.DataFrame, fresh: pd.DataFrame, sample: bool) -> tuple[float, str]:
-    """The largest difference relative to its column's size, and where it is."""
-    unmatched = (
-        fresh.index.difference(stored.index)
-        if sample
-        else fresh.index.symmetric_difference(stored.index)
-    )
-    if len(unmatched):
-        return np.inf, f"{len(unmatched):,} rows are on one side only, such as {unmatched[0]}"
-    stored, largest = stored.loc[fresh.index], (0.0, "")
-    for column in fresh.columns.intersection(stored.columns):
-        before, after = stored[column], fresh[column]
-        differs = ~((before == after) | (before.isna() & after.isna()))
-        if not differs.any():
+def _table_differences(
+    folder: Path, fresh: dict[str, bytes], sample: bool, needs_all: bool
+) -> dict[str, Difference]:
+    found = {"folds.csv": Difference.total("it is missing")}
+    for name in (name for name in _TABLES if name in own_files(folder)):
+        if not (folder / name).exists():
             continue
-        gaps = differs * np.finfo(float).max
-        if before.dtype.kind == after.dtype.kind == "f":
-            size = before.abs().groupby("dataset").transform("max")
-            gaps = ((after - before).abs() / size).fillna(np.inf).where(differs, 0)
-        at = int(gaps.argmax())
-        place = " / ".join(map(str, fresh.index[at]))
-        largest = max(
-            largest,
-            (gaps.iloc[at], f"{column} of {place} was {before.iloc[at]} and is {after.iloc[at]}"),
-        )
-    return largest
+        if name in fresh:
+            before = read_table(name, (folder / name).read_bytes())
+            found[name] = between_tables(before, read_table(name, fresh[name]), sample)
+        elif needs_all:
+            found[name] = Difference.total("nothing was produced this time")
+    return found
 
 
-def _changes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+def _summary_difference(folder: Path, fresh: dict[str, bytes]) -> dict[str, Difference]:
+    """It must follow from the stored study, and, but for timings, from the fresh results too."""
+    stored, found = read_json(folder / _SUMMARY), []
+    if (folder / STUDY_FILE).exists():
+        implied = summary_files(summarise(Study.read(folder / STUDY_FILE)))[_SUMMARY]
+        found.append(between_summaries(stored, json.loads(implied), same_run=True))
+    if _SUMMARY in fresh:
+        found.append(between_summaries(stored, json.loads(fresh[_SUMMARY]), same_run=False))
+    return {_SUMMARY: max(found, key=lambda each: each.size)} if found else {}
+
+
+def _show(
+    console: Console, folder: str, name: str, largest: Difference, tolerance: float, scope: str
+) -> None:
+    if largest.size == 0:
+        console.print(f"{folder}: identical ({scope}).")
+    elif largest.size <= tolerance:
+        apart = f"at most {largest.size:.2g} apart"
+        console.print(f"{folder}: within the tolerance of {tolerance:g}, {apart} ({scope}).")
+    else:
+        where = f"In {name}, {largest.where}"
+        console.print(f"{folder}: different, beyond the tolerance of {tolerance:g}. {where}.")
+
+
+def _changes(before: Manifest, after: Manifest, with_spec: bool) -> list[str]:
     changes = []
-    for part, title in (
-        ("data", "data"),
-        ("spec", "spec"),
-        ("code", "code"),
-        ("versions", "library versions"),
-    ):
-        old, new = before[part], after[part]
+    for part in ("data", "spec", "code", "versions"):
+        old, new = getattr(before, part), getattr(after, part)
         keys = [key for key in old if key in new and old[key] != new[key]]
         if part == "versions":
-            keys = [f"{key} {old[key]} to {new[key]}" for key in keys]
-        changes += [f"{title} ({', '.join(keys)})"] if keys else []
-    machines = [manifest["hardware"]["architecture"] for manifest in (before, after)]
+            part, keys = "library versions", [f"{key} {old[key]} to {new[key]}" for key in keys]
+        if keys and (with_spec or part != "spec"):
+            changes.append(f"{part} ({', '.join(keys)})")
+    machines = [manifest.hardware.architecture for manifest in (before, after)]
     return changes + [f"processor ({' to '.join(machines)})"] * (machines[0] != machines[1])

@@ -11,7 +11,7 @@ from pandas.api import types
 
 from harness.arrays import Array
 from harness.data import dates, levels, numbers
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.data.profiles import Profile, Scale
 from harness.errors import InputError, listed, unknown
 from harness.spec.schema import DatasetSpec, Reading
@@ -67,7 +67,7 @@ class _Cells:
 class ColumnReader:
     """Gives a table's columns as float64, datetime64 or category."""
 
-    def __init__(self, table: Table, reading: Reading) -> None:
+    def __init__(self, table: RawTable, reading: Reading) -> None:
         self.table, self.reading = table, reading
         self._missing = {"", "?", *map(label_key, reading.missing)}
         self._missing_numbers = numbers.parse_numbers(pd.Series(reading.missing, dtype="str"), ".")

@@ -10,12 +10,12 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.seeds import digest
-from harness.spec.schema import Task
+from harness.spec.schema import TaskType
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    task: Task
+    task: TaskType
     features: pd.DataFrame  # float64 and category columns
     y: Array  # float64; a class is its index in `labels`, and the positive class is 1
     labels: tuple[str, ...]

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pandas.io.common import get_handle
 from pyarrow import csv as arrow_csv
 
-from harness.data.grid import Table, find_table
+from harness.data.grid import RawTable, find_table
 from harness.errors import InputError, unknown
 from harness.spec.schema import Reading
 from harness.text import decode
@@ -22,7 +22,7 @@ MAX_TEXT_BYTES = 8 * 2**30  # once decompressed
 _SEPARATORS = [",", ";", "\t", "|"]
 
 
-def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> Table:
+def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> RawTable:
     """`expected` column names help to tell the header from titles above it."""
     if not path.is_file():
         siblings = sorted(p.name for p in path.parent.glob("*") if p.is_file())
@@ -32,7 +32,7 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> T
         if suffixes & {".parquet", ".pq"}:
             frame = pd.read_parquet(path)
             named = [name for name in frame.index.names if name and name not in frame]
-            return Table.of(frame.reset_index(named) if named else frame)
+            return RawTable.of(frame.reset_index(named) if named else frame)
         if suffixes & {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}:
             return _read_workbook(path, reading, expected)
         if ".arff" in suffixes:
@@ -54,7 +54,7 @@ def _text(path: Path) -> str:
     return decode(bytes(content))
 
 
-def _read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Table:
+def _read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> RawTable:
     sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="calamine")
     if reading.sheet and reading.sheet not in sheets:
         raise unknown("sheet", reading.sheet, sheets)
@@ -66,17 +66,17 @@ def _read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> T
     return find_table(sheets[candidates[0]], reading, expected)
 
 
-def _read_arff(text: str) -> Table:
+def _read_arff(text: str) -> RawTable:
     from sklearn.externals import _arff
 
     dates_as_text = re.sub(r"(?im)^(@attribute\s.+\s)date\b[^}\n]*$", r"\1string", text)
     content = _arff.loads(dates_as_text)
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
     nominal = [name for name, kind in content["attributes"] if isinstance(kind, list)]
-    return Table.of(frame.astype(dict.fromkeys(nominal, "category")))
+    return RawTable.of(frame.astype(dict.fromkeys(nominal, "category")))
 
 
-def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> Table:
+def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> RawTable:
     lines = [line for line in text[:1_000_000].splitlines()[:200] if line.strip()]
     if not lines:
         raise InputError("the file is empty.")

@@ -1,5 +1,7 @@
 """Folds that are stratified, keep groups and copies whole, and run forward in time."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +9,20 @@ from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.errors import InputError
 
-Split = tuple[Array, Array]  # positions of the training rows and of the test rows
+TrainTest = tuple[Array, Array]  # positions of the training rows and of the test rows
 
 
-def make_folds(data: Dataset, n_folds: int, seed: int) -> list[Split]:
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """An outer fold."""
+
+    repeat: int
+    index: int
+    test: Array  # positions among the rows outside the holdout
+    n_train: int
+
+
+def make_folds(data: Dataset, n_folds: int, seed: int) -> list[TrainTest]:
     """Outer and inner folds both come from here."""
     if data.times is not None:
         return _forward_folds(data.times, data.units, data.gap, n_folds)
@@ -59,7 +71,7 @@ def usable_before(test: Array, times: Array | None, units: Array, gap: float) ->
     return np.flatnonzero(usable if times is None else usable & (times < times[test].min() - gap))
 
 
-def _forward_folds(times: Array, units: Array, gap: float, n_folds: int) -> list[Split]:
+def _forward_folds(times: Array, units: Array, gap: float, n_folds: int) -> list[TrainTest]:
     """The earlier half only trains. What follows it, after the gap, is cut into test periods."""
     moments, counts = np.unique(times, return_counts=True)
     middle = min(

@@ -21,14 +21,14 @@ _TOTAL, _MEAN = r"(?i:(?:grand )?(?:totals?|sum):?)", r"(?i:(?:grand )?(?:averag
 
 
 @dataclass
-class Table:
+class RawTable:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     separator: str | None = None
     typed: bool = True  # as a DataFrame is, while a text file cannot tell 1 from "1"
     held_out: Array | None = None  # the rows that must not decide how training is read
-    parts: "tuple[Table, Table] | None" = None  # if a holdout file follows the training file
+    parts: "tuple[RawTable, RawTable] | None" = None  # if a holdout file follows the training file
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
@@ -52,7 +52,7 @@ class _Layout:
     missing: set[str]
 
 
-def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) -> Table:
+def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) -> RawTable:
     grid = grid.apply(lambda column: column.str.strip())
     filled = (grid != "").to_numpy(bool)
     places = np.flatnonzero(filled.any(axis=1))
@@ -74,7 +74,7 @@ def find_table(grid: pd.DataFrame, reading: Reading, expected: Collection[str]) 
     body = grid.iloc[first:stop].set_axis(names, axis=1)
     used = [bool(name) or (body.iloc[:, index] != "").any() for index, name in enumerate(given)]
     echoes = (body.iloc[:, :5] == given[:5]).all(axis=1)  # as where files were joined
-    table = Table.of(body.loc[~echoes, used])
+    table = RawTable.of(body.loc[~echoes, used])
     table.typed = False
     if header is None:
         table.notes.append("No header row: the columns are called column_1, column_2 and so on.")

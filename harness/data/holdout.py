@@ -11,7 +11,7 @@ from harness.arrays import Array
 from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
 from harness.data.dates import DATE_LIKE, parse_dates
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.data.profiles import Profile
 from harness.data.sources import read_beside
 from harness.errors import InputError
@@ -25,7 +25,7 @@ def is_file(holdout: str | None) -> bool:
     return holdout is not None and not re.fullmatch(f"{_NUMBER}|{DATE_LIKE}", holdout)
 
 
-def append_holdout(table: Table, spec: DatasetSpec, folder: Path) -> int:
+def append_holdout(table: RawTable, spec: DatasetSpec, folder: Path) -> int:
     """Mark the holdout's rows, after adding a second file's. Returns where those start, or 0."""
     if spec.holdout is None:
         return 0
@@ -59,7 +59,7 @@ def require_alike(
             raise InputError(str(error), "holdout") from None
 
 
-def _times(table: Table, name: str, spec: DatasetSpec) -> pd.Series:
+def _times(table: RawTable, name: str, spec: DatasetSpec) -> pd.Series:
     if name == ROW_ORDER and name not in table.frame:
         return pd.Series(np.arange(len(table.frame)), name=name)
     reader = ColumnReader(table, spec)

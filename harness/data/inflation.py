@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
-from harness.data.folds import Split
+from harness.data.folds import TrainTest
 
 _MAX_FEATURES, _MAX_CLASSES = 100, 20
 # A gap counts from this share of the target's variance, and this many standard errors.
@@ -63,7 +63,7 @@ def feature_ranks(features: pd.DataFrame, rows: Array) -> pd.DataFrame:
     return pd.DataFrame(numbers, index=sample.index).rank(pct=True).fillna(0.0)
 
 
-def forest_residuals(X: Array, targets: Array, splits: list[Split]) -> Array:
+def forest_residuals(X: Array, targets: Array, splits: list[TrainTest]) -> Array:
     """(rows, outputs): what is left of each row's target when it is tested, or NaN if it is not."""
     from sklearn.ensemble import ExtraTreesRegressor
 

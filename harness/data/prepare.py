@@ -11,7 +11,7 @@ import pandas as pd
 from harness.data.checks import review, unusable_columns
 from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.data.holdout import append_holdout, require_alike
 from harness.data.questions import OpenQuestions, Question
 from harness.data.remarks import Remark
@@ -112,11 +112,11 @@ def prepare(
     )
 
 
-def _read_dropped(table: Table, spec: DatasetSpec, name: str) -> pd.Series:
+def _read_dropped(table: RawTable, spec: DatasetSpec, name: str) -> pd.Series:
     """A dropped column can still mark subjects or time, but nothing in it may stop the run."""
 
     def read(frame: pd.DataFrame) -> pd.Series:
-        return ColumnReader(Table(frame, separator=table.separator), spec).read(name)[0]
+        return ColumnReader(RawTable(frame, separator=table.separator), spec).read(name)[0]
 
     with suppress(InputError):
         if read(table.frame[[name]].head(1000)).dtype != "category":  # free text is slow to read

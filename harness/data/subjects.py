@@ -11,7 +11,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
-from harness.data.folds import Split, deal
+from harness.data.folds import TrainTest, deal
 from harness.data.identifiers import is_whole
 from harness.data.inflation import (
     MIN_GAP,
@@ -225,6 +225,6 @@ def _inflation(trial: _Trial, data: Dataset) -> Inflation:
     return Inflation.of(left_over(strict, recalled), strict)
 
 
-def _splits(units: Array) -> list[Split]:
+def _splits(units: Array) -> list[TrainTest]:
     folds = deal(units, np.zeros(len(units), int), _FOLDS, seed=0)
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(_FOLDS)]

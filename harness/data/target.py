@@ -9,7 +9,7 @@ import pandas as pd
 from harness.arrays import Array
 from harness.data.questions import Answer, Question, as_yaml
 from harness.errors import InputError, listed, unknown
-from harness.spec.schema import DatasetSpec, Task
+from harness.spec.schema import DatasetSpec, TaskType
 from harness.text import label_key
 
 MAX_CLASSES = 200
@@ -24,12 +24,12 @@ _USUAL_NEGATIVES = (
 _MAX_CODES = 3
 
 
-def read_target(values: pd.Series, spec: DatasetSpec) -> tuple[Task, Array, tuple[str, ...]]:
+def read_target(values: pd.Series, spec: DatasetSpec) -> tuple[TaskType, Array, tuple[str, ...]]:
     """The task, the targets as numbers (NaN where missing), and the classes' labels."""
     n_distinct, numeric = values.nunique(), values.dtype.kind == "f"
     if n_distinct < 2:
         raise InputError(f"'{values.name}' has fewer than two distinct values.", "target")
-    inferred: Task = "regression" if numeric else "multiclass"
+    inferred: TaskType = "regression" if numeric else "multiclass"
     task = spec.task or ("binary" if n_distinct == 2 or spec.positive else inferred)
     if task != "binary" and spec.positive:
         raise InputError(f"a {task} target has no positive class.", "positive")

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from harness.engine.environment import distribution, version
 from harness.errors import InputError, listed
 from harness.export.ownership import check_output, file_hashes
 from harness.export.portable import describe_preprocessing, save_native, save_onnx
+from harness.files import as_json
 from harness.models.custom import Custom
 from harness.models.predictor import MODEL_FORMAT, Predictor
 from harness.models.team_code import team_code
-from harness.runner.keys import distribution, version
-from harness.store.files import as_json
 from harness.tracking.backend import import_mlflow
 
 _TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "mlflow")

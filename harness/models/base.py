@@ -1,7 +1,6 @@
 """The contract between the harness and a model."""
 
 import importlib
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -112,10 +111,9 @@ class Model(ABC):
         raise InputError("only xgboost can run on a GPU.", "device")
 
     @classmethod
-    def sources(cls, kind: str) -> list[Path]:
-        """The files whose code determines its results."""
-        own = [base for base in cls.__mro__ if issubclass(base, Model)]
-        return [Path(inspect.getfile(base)) for base in own]
+    def outside_code(cls, kind: str) -> tuple[list[Path], list[str]]:
+        """Files and distributions, beyond harness and `libraries`, that decide its results."""
+        return [], []
 
     @classmethod
     def warm_up(cls) -> None:
@@ -165,14 +163,6 @@ def booster_defaults(*lacking: str) -> Params:
         "patience": None,
     }
     return {knob: value for knob, value in defaults.items() if knob not in lacking}
-
-
-def as_output(values: Array, n_classes: int) -> Array:
-    """A library's output in the contract's form, from one column for two classes or from K."""
-    values = np.array(values, np.float64)
-    if n_classes == 2 and values.ndim == 1:
-        return np.column_stack([1 - values, values])
-    return values / values.sum(axis=1, keepdims=True) if n_classes else values
 
 
 def huber_delta(y: Array) -> float:

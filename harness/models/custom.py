@@ -88,8 +88,9 @@ class Custom(Estimator):
             raise InputError(f"this target needs a {wanted}, which {setup.kind} is not.", "model")
 
     @classmethod
-    def sources(cls, kind: str) -> list[Path]:
-        return super().sources(kind) + team_code(kind).files
+    def outside_code(cls, kind: str) -> tuple[list[Path], list[str]]:
+        code = team_code(kind)
+        return code.files, code.distributions
 
 
 def _resolve(kind: str) -> Any:

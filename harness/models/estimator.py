@@ -9,7 +9,8 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import Model, Sample, Setup, as_output
+from harness.metrics import as_output
+from harness.models.base import Model, Sample, Setup
 from harness.models.native import check_names
 
 

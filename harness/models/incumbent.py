@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from harness.arrays import Array
-from harness.metrics import METRICS
-from harness.models.base import Model, Sample, as_output
+from harness.metrics import METRICS, as_output
+from harness.models.base import Model, Sample
 
 
 class Incumbent(Model):

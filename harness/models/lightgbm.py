@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from harness.arrays import Array
+from harness.metrics import as_output
 from harness.models import lightgbm_native
-from harness.models.base import Booster, Sample, Setup, as_output, booster_defaults, huber_delta
+from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration
 from harness.spec.knobs import Params
 

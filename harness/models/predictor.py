@@ -12,7 +12,7 @@ import pandas as pd
 from harness.arrays import Array
 from harness.data.columns import Column, ColumnReader, LabelType, to_features
 from harness.data.dataset import Dataset
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.data.prepare import Prepared
 from harness.data.profiles import Profile
 from harness.errors import InputError, listed
@@ -48,7 +48,7 @@ class Interface:
             {c.name: Profile.of(c.values_in(training.features)) for c in columns},
         )
 
-    def features_of(self, table: Table, reading: Reading) -> pd.DataFrame:
+    def features_of(self, table: RawTable, reading: Reading) -> pd.DataFrame:
         """Read the model's columns as they were read in training, whatever the others hold."""
         present = set(map(label_key, table.frame))
         if absent := [c.name for c in self.columns if label_key(c.name) not in present]:
@@ -103,14 +103,16 @@ class Predictor:
 
     def predict_frame(self, frame: pd.DataFrame, **settings: object) -> pd.DataFrame:
         """`prediction` and, for classes, `probability_<label>`, with the rows in their order."""
-        return self.score(Table.of(frame), Reading.model_validate(settings)).set_axis(frame.index)
+        return self.score(RawTable.of(frame), Reading.model_validate(settings)).set_axis(
+            frame.index
+        )
 
-    def score(self, table: Table, reading: Reading) -> pd.DataFrame:
+    def score(self, table: RawTable, reading: Reading) -> pd.DataFrame:
         outputs = self.pipeline.predict(self.interface.features_of(table, reading))
         return prediction_columns(outputs, self.interface.labels, self.interface.label_type)
 
     def features_of(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return self.interface.features_of(Table.of(frame), Reading())
+        return self.interface.features_of(RawTable.of(frame), Reading())
 
     def to_bytes(self) -> bytes:
         joblib.dump(self, buffer := io.BytesIO())

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from harness.arrays import Array
-from harness.models.base import Sample, Setup, as_output
+from harness.metrics import as_output
+from harness.models.base import Sample, Setup
 from harness.models.estimator import Estimator, n_drawn
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
@@ -64,11 +64,6 @@ class RandomForest(Estimator):
         by_depth = 2 ** min(max(reach("max_depth")), 64)
         leaves = min(distinct_rows / leaf_rows, by_depth, max(reach("max_leaves")))
         return max(reach("rounds")) * 2 * leaves * (_NODE_BYTES + _VALUE_BYTES * (n_classes or 1))
-
-    @classmethod
-    def sources(cls, kind: str) -> list[Path]:
-        package = Path(__file__).parents[1]
-        return [*super().sources(kind), package / "models/forest_twin.py", package / "gbm/jit.py"]
 
     @classmethod
     def warm_up(cls) -> None:

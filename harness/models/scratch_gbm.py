@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -73,10 +72,6 @@ class ScratchGBM(Booster):
                 _estimator(setup)._validate_params()
             except (TypeError, ValueError) as error:
                 raise InputError(str(error), "native") from None
-
-    @classmethod
-    def sources(cls, kind: str) -> list[Path]:
-        return super().sources(kind) + sorted((Path(__file__).parents[1] / "gbm").glob("*.py"))
 
     @classmethod
     def warm_up(cls) -> None:

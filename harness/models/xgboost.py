@@ -11,7 +11,8 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import Booster, Sample, Setup, as_output, booster_defaults, huber_delta
+from harness.metrics import as_output
+from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration, log_softmax
 from harness.models.native import check_names, check_needs, names_in
 from harness.spec.knobs import Params

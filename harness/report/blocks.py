@@ -13,7 +13,7 @@ class Name:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Badge:
     text: str
 
 
@@ -23,7 +23,7 @@ class Shaded:
     strength: float  # 0 to 1
 
 
-Cell = str | Name | Verdict | Shaded
+Entry = str | Name | Badge | Shaded
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Text:
+class Paragraph:
     text: str
     style: str = "plain"  # or lead, note, code
     label: str = ""
@@ -47,8 +47,8 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    header: Sequence[Cell]
-    rows: Sequence[Sequence[Cell]]
+    header: Sequence[Entry]
+    rows: Sequence[Sequence[Entry]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Figure:
     legend: Sequence[str] = ()
 
 
-Block = Heading | Text | Bullets | Table | Figure
+Block = Heading | Paragraph | Bullets | Table | Figure
 
 
 def number(value: float | None, signed: bool = False, like: float | None = None) -> str:

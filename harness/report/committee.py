@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from harness.analysis.summary import Cases, Decisions, Details, SegmentScore
 from harness.report import figures
 from harness.report.blocks import (
+    Badge,
     Block,
-    Cell,
+    Entry,
     Figure,
     Heading,
     Name,
+    Paragraph,
     Table,
-    Text,
-    Verdict,
     number,
     p_value,
     percent,
 )
-from harness.report.view import Record, View
+from harness.report.view import View
+from harness.spec.knobs import Params
 
 _SCOPES = {"cv": "the folds", "holdout": "the holdout"}
 
@@ -25,34 +27,28 @@ _SCOPES = {"cv": "the folds", "holdout": "the holdout"}
 def holdout(view: View) -> Iterator[Block]:
     if not view.holdout:
         return
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for model, row in view.holdout.items():
-        gap = {
-            "difference": row["difference"],
-            "low": row["difference_low"],
-            "high": row["difference_high"],
-        }
-        compared: list[Cell] = (
-            [view.gap(gap), p_value(row["p"]), Verdict(row["verdict"])]
-            if row["verdict"]
-            else [""] * 3
+        gap = view.holdout_gaps.get(model)
+        compared: list[Entry] = (
+            [view.gap(gap), p_value(gap.p), Badge(gap.verdict)] if gap else [""] * 3
         )
         rows.append(
             [
                 Name(model),
-                view.number(row["score"]),
-                view.interval(row["low"], row["high"]),
+                view.number(row.score),
+                view.interval(row.low, row.high),
                 *compared,
             ]
         )
-    looks = view.dataset["holdout_looks"]
+    looks = view.dataset.holdout_looks
     yield Heading("On the holdout")
     yield Table(
         ["Model", view.metric.label, "95% interval", f"Gap to {view.baseline}", "p", "Verdict"],
         rows,
     )
-    yield Text(
-        f"Each model was tuned and fitted without these {row['n']:,} rows. Intervals come "
+    yield Paragraph(
+        f"Each model was tuned and fitted without these {row.n:,} rows. Intervals come "
         f"from a paired "
         "bootstrap of whole groups, and describe these very models. "
         + ("1 spec has" if looks == 1 else f"{looks} different specs have")
@@ -63,62 +59,60 @@ def holdout(view: View) -> Iterator[Block]:
     yield Table(
         ["Model scored and exported", "Parameters", "SHA-256 of model.joblib"],
         [
-            [Name(model), params_text(row["params"]), row["sha256"]]
+            [Name(model), params_text(row.params), row.sha256]
             for model, row in view.holdout.items()
-            if view.dataset["models"][model]["kind"] != "incumbent"
+            if view.dataset.models[model].learns
         ],
     )
 
 
-def params_text(params: Record) -> str:
+def params_text(params: Params) -> str:
     return ", ".join(
         f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in params.items()
     )
 
 
-def business(view: View) -> Iterator[Block]:
-    decision = view.details["decision"]
-    if not decision or not decision["models"]:
+def business(view: View, decision: Decisions) -> Iterator[Block]:
+    if not decision.models:
         return
-    records, costs, rate = decision["models"], decision["costs"], f"{decision['acceptance']:.0%}"
+    records, costs, rate = decision.models, decision.costs, f"{decision.acceptance:.0%}"
     yield Heading("What changes for the business")
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for r in records:
-        accepted = r["at_acceptance"]
+        accepted = r.at_acceptance
         rows.append(
             [
-                Name(r["model"]),
-                number(r["gini"], like=0.5),
-                percent(accepted["share"]),
-                percent(accepted["bad_rate"]),
+                Name(r.model),
+                number(r.gini, like=0.5),
+                percent(accepted.share),
+                percent(accepted.bad_rate),
             ]
         )
-        rows[-1] += [number(r["cost"]), percent(r["at_least_cost"]["share"])] if costs else []
+        rows[-1] += [number(r.cost), percent(r.at_least_cost.share)] if r.at_least_cost else []
     priced = ["Expected cost per case", "Accepted at that cost"] if costs else []
     yield Table(["Model", "Gini", f"Accepted, aiming at {rate}", "Bad rate", *priced], rows)
-    source = (
-        "the cross-validation's predictions" if decision["scope"] == "holdout" else "other folds"
-    )
+    source = "the cross-validation's predictions" if decision.scope == "holdout" else "other folds"
     text = (
-        f"On {_SCOPES[decision['scope']]}, with '{view.dataset['labels'][1]}' as the bad outcome. "
+        f"On {_SCOPES[decision.scope]}, with '{view.dataset.labels[1]}' as the bad outcome. "
         f"Thresholds were chosen on {source}, so acceptance can miss its aim."
     )
     if costs:
         text += (
-            f" Accepting a bad case costs {costs['false_negative']:g}, and refusing a good one "
-            f"{costs['false_positive']:g}."
+            f" Accepting a bad case costs {costs.false_negative:g}, and refusing a good one "
+            f"{costs.false_positive:g}."
         )
-    yield Text(text, "note")
+    yield Paragraph(text, "note")
     yield Figure(
         figures.acceptance(view, records),
         "The bad rate at each acceptance rate; lower is better.",
-        [r["model"] for r in records],
+        [r.model for r in records],
     )
 
-    def swapped(group: Record) -> list[Cell]:
-        return [f"{group['rows']:,}", f"{group['bad']:,} ({percent(group['bad_rate'])})"]
+    def swapped(group: Cases | None) -> list[Entry]:
+        assert group
+        return [f"{group.rows:,}", f"{group.bad:,} ({percent(group.bad_rate)})"]
 
-    if swaps := [r for r in records if "swap_in" in r and r["model"] != view.baseline]:
+    if swaps := [r for r in records if r.swap_in and r.model != view.baseline]:
         yield Table(
             [
                 f"Swap set against {view.baseline}",
@@ -127,21 +121,19 @@ def business(view: View) -> Iterator[Block]:
                 "Newly refused",
                 "Of those, bad",
             ],
-            [[Name(r["model"]), *swapped(r["swap_in"]), *swapped(r["swap_out"])] for r in swaps],
+            [[Name(r.model), *swapped(r.swap_in), *swapped(r.swap_out)] for r in swaps],
         )
 
 
-def segments(view: View) -> Iterator[Block]:
-    for scope, records in groupby(view.details["segments"], lambda record: record["scope"]):
-        rows: list[list[Cell]] = []
-        for _, group in groupby(records, lambda record: (record["column"], record["level"])):
+def segments(view: View, scores: list[SegmentScore]) -> Iterator[Block]:
+    for scope, records in groupby(scores, lambda record: record.scope):
+        rows: list[list[Entry]] = []
+        for _, group in groupby(records, lambda record: (record.column, record.level)):
             for index, r in enumerate(group):
-                place = ["", ""] if index else [f"{r['column']}: {r['level']}", f"{r['rows']:,}"]
-                score = f"{view.number(r['score'])} ({view.interval(r['low'], r['high'])})"
-                gap: list[Cell] = (
-                    [view.gap(r["gap"]), Verdict(r["gap"]["verdict"])] if r["gap"] else ["", ""]
-                )
-                rows.append([*place, Name(r["model"]), score, *gap])
+                place = ["", ""] if index else [f"{r.column}: {r.level}", f"{r.rows:,}"]
+                score = f"{view.number(r.score)} ({view.interval(r.low, r.high)})"
+                gap: list[Entry] = [view.gap(r.gap), Badge(r.gap.verdict)] if r.gap else ["", ""]
+                rows.append([*place, Name(r.model), score, *gap])
         yield Heading(f"Segments, on {_SCOPES[scope]}")
         yield Table(
             ["Segment", "Rows", "Model", view.metric.label, f"Gap to {view.baseline}", "Verdict"],
@@ -149,17 +141,17 @@ def segments(view: View) -> Iterator[Block]:
         )
 
 
-def stability(view: View) -> Iterator[Block]:
-    if periods := view.details["periods"]:
+def stability(view: View, details: Details) -> Iterator[Block]:
+    if periods := details.periods:
         yield Heading("Scores by period", only_figures=True)
         caption = (
             "Each period is scored by models fitted before it."
             + " The holdout is shaded." * bool(view.holdout)
         )
         yield Figure(figures.periods(view, periods), caption, list(view.drawn))
-    if drift := view.details["drift"]:
-        features = sorted(drift["features"].items(), key=lambda item: -item[1])[:10]
-        named = [(f"score of {model}", psi) for model, psi in drift["scores"].items()] + features
+    if drift := details.drift:
+        features = sorted(drift.features.items(), key=lambda item: -item[1])[:10]
+        named = [(f"score of {model}", psi) for model, psi in drift.scores.items()] + features
         yield Heading("Stability from training to holdout")
         yield Table(
             ["Score or feature", "PSI", "Shift"],
@@ -172,7 +164,7 @@ def stability(view: View) -> Iterator[Block]:
                 for name, psi in named
             ],
         )
-        yield Text(
+        yield Paragraph(
             "By custom, a PSI above 0.1 is a moderate shift and above 0.25 a large one. Up to ten "
             "features are shown, the least stable first.",
             "note",

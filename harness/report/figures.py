@@ -8,8 +8,9 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from harness.analysis.summary import BiasVariance, Curves, ModelDecisions, Period, SweepScore
 from harness.metrics import METRICS
-from harness.report.view import MAX_DRAWN, Record, View
+from harness.report.view import MAX_DRAWN, View
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -90,8 +91,8 @@ def gaps(view: View, margin: float | None) -> str:
     shown = dict(list(view.gaps.items())[:MAX_DRAWN])
     figure, panel = _named_rows(list(shown), width=5.0)
     for row, (model, gap) in enumerate(shown.items()):
-        panel.plot([gap["low"], gap["high"]], [row, row], color=view.colours[model], linewidth=2.5)
-        panel.plot(gap["difference"], row, "o", color=view.colours[model], markersize=7)
+        panel.plot([gap.low, gap.high], [row, row], color=view.colours[model], linewidth=2.5)
+        panel.plot(gap.difference, row, "o", color=view.colours[model], markersize=7)
     panel.axvline(0, color="#222", linewidth=1)
     if margin:
         panel.axvspan(-margin, margin, color="#0000000f", linewidth=0)
@@ -102,31 +103,31 @@ def gaps(view: View, margin: float | None) -> str:
     return _svg(figure)
 
 
-def curves(view: View, by_model: dict[str, Record]) -> str:
+def curves(view: View, by_model: dict[str, Curves]) -> str:
     figure, panels = _panels(len(by_model), 2.2, columns=3)
     for panel, (model, curve) in zip(panels, by_model.items(), strict=True):
-        rounds, colour = curve["rounds"], view.colours[model]
-        panel.plot(rounds, np.array(curve["train"], float), "--", color=colour, linewidth=1)
-        panel.plot(rounds, np.array(curve["validation"], float), color=colour)
-        panel.axvline(curve["chosen"], **_GUIDE)
+        rounds, colour = curve.rounds, view.colours[model]
+        panel.plot(rounds, np.array(curve.train, float), "--", color=colour, linewidth=1)
+        panel.plot(rounds, np.array(curve.validation, float), color=colour)
+        panel.axvline(curve.chosen, **_GUIDE)
         _log(panel, "x", rounds)
-        panel.set(title=f"{_short(model)}: {curve['chosen']} chosen", xlabel="rounds")
+        panel.set(title=f"{_short(model)}: {curve.chosen} chosen", xlabel="rounds")
     for panel, curve in list(zip(panels, by_model.values(), strict=True))[::3]:
-        panel.set_ylabel(METRICS[curve["metric"]].label)
+        panel.set_ylabel(METRICS[curve.metric].label)
     return _svg(figure)
 
 
 def fit_quality(view: View) -> str:
-    task = view.dataset["task"]
+    task = view.dataset.task
     figure, (first, *second) = _panels(1 if task == "multiclass" else 2)
     for model, details in view.drawn.items():
-        colour, bins = view.colours[model], details["calibration"]
-        offset = np.array(bins["predicted"]) * (task == "regression")
-        first.plot(bins["predicted"], bins["observed"] - offset, "o-", color=colour)
-        if task == "binary":
-            second[0].plot(details["roc"]["alarms"], details["roc"]["hits"], color=colour)
+        colour, bins = view.colours[model], details.calibration
+        offset = np.array(bins.predicted) * (task == "regression")
+        first.plot(bins.predicted, bins.observed - offset, "o-", color=colour)
+        if details.roc:
+            second[0].plot(details.roc.alarms, details.roc.hits, color=colour)
         elif task == "regression":
-            second[0].plot(bins["predicted"], bins["spread"], "o-", color=colour)
+            second[0].plot(bins.predicted, bins.spread, "o-", color=colour)
     if task == "regression":
         first.axhline(0, **_GUIDE)
         first.set(title="Mean residual", xlabel="prediction", ylabel="actual minus predicted")
@@ -151,30 +152,28 @@ def score_against_time(view: View) -> str:
     for panel, (key, label) in zip(
         panels, (("fit_seconds", "fit"), ("predict_seconds", "predict")), strict=True
     ):
-        times = [max(view.board[model][key], 1e-5) for model in view.drawn]
+        times = [max(getattr(view.ranked[model], key), 1e-5) for model in view.drawn]
         for model, time in zip(view.drawn, times, strict=True):
-            panel.plot(
-                time, view.board[model]["mean"], "o", color=view.colours[model], markersize=8
-            )
+            panel.plot(time, view.ranked[model].mean, "o", color=view.colours[model], markersize=8)
         _log(panel, "x", times)
         panel.set(xlabel=f"seconds to {label} one fold", ylabel=view.metric.label)
         panel.margins(0.12)
     return _svg(figure)
 
 
-def bias_variance(view: View, records: list[Record]) -> str:
-    figure, panel = _named_rows([record["model"] for record in records], width=_WIDTH)
-    known = records[0]["true_bias"] is not None
+def bias_variance(view: View, records: list[BiasVariance]) -> str:
+    figure, panel = _named_rows([record.model for record in records], width=_WIDTH)
+    known = records[0].true_bias is not None
     for row, record in enumerate(records):
-        bias, colour = record["true_bias" if known else "bias"], view.colours[record["model"]]
+        bias, colour = record.true_bias if known else record.bias, view.colours[record.model]
         panel.barh(row, bias, 0.65, color=colour)
-        panel.barh(row, record["variance"], 0.65, left=bias, color=colour, alpha=0.35)
+        panel.barh(row, record.variance, 0.65, left=bias, color=colour, alpha=0.35)
     panel.set_xlabel(f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
     return _svg(figure)
 
 
-def sweep(view: View, over: str, records: list[Record]) -> str:
-    values = list(dict.fromkeys(record["value"] for record in records))
+def sweep(view: View, over: str, records: list[SweepScore]) -> str:
+    values: list[Any] = list(dict.fromkeys(record.value for record in records))
     numeric = all(type(value) in (int, float) for value in values)
     figure, panels = _panels(3, columns=3)
     quantities = (
@@ -183,13 +182,13 @@ def sweep(view: View, over: str, records: list[Record]) -> str:
         ("fit_seconds", "seconds to fit"),
     )
     for panel, (key, label) in zip(panels, quantities, strict=True):
-        for model in dict.fromkeys(record["model"] for record in records):
-            own = [record for record in records if record["model"] == model]
-            own = sorted(own, key=lambda record: record["value"]) if numeric else own
-            x = [record["value"] if numeric else values.index(record["value"]) for record in own]
-            panel.plot(x, [record[key] for record in own], "o-", color=view.colours[model])
+        for model in dict.fromkeys(record.model for record in records):
+            own = [record for record in records if record.model == model]
+            own = sorted(own, key=lambda record: float(record.value or 0)) if numeric else own
+            x = [record.value if numeric else values.index(record.value) for record in own]
+            panel.plot(x, [getattr(record, key) for record in own], "o-", color=view.colours[model])
             if key == "score":
-                lows, highs = ([record[end] for record in own] for end in ("low", "high"))
+                lows, highs = ([getattr(record, end) for record in own] for end in ("low", "high"))
                 panel.fill_between(
                     x, lows, highs, color=view.colours[model], alpha=0.1, linewidth=0
                 )
@@ -197,29 +196,29 @@ def sweep(view: View, over: str, records: list[Record]) -> str:
             panel.set_xticks(range(len(values)), map(str, values))
         elif min(values) > 0:
             _log(panel, "x", values)
-        if key != "score" and min(heights := [r[key] for r in records]) > 0:
+        if key != "score" and min(heights := [getattr(r, key) for r in records]) > 0:
             _log(panel, "y", heights)
         panel.set(xlabel=over, title=label)
     return _svg(figure)
 
 
-def periods(view: View, records: list[Record]) -> str:
+def periods(view: View, records: list[Period]) -> str:
     figure, (panel,) = _panels(1, 2.6, columns=1)
     for model in view.drawn:
-        scores = np.array([record["scores"].get(model) for record in records], float)
+        scores = np.array([record.scores.get(model) for record in records], float)
         panel.plot(scores, "o-", color=view.colours[model])
-    labels = [f"{record['period']}\n{record['rows']:,} rows" for record in records]
+    labels = [f"{record.period}\n{record.rows:,} rows" for record in records]
     panel.set_xticks(range(len(records)), labels, fontsize=7.5)
-    if held := sum(record["scope"] == "holdout" for record in records):
+    if held := sum(record.scope == "holdout" for record in records):
         panel.axvspan(len(records) - held - 0.5, len(records) - 0.5, color="#0000000f", linewidth=0)
     panel.set_ylabel(view.metric.label)
     return _svg(figure)
 
 
-def acceptance(view: View, records: list[Record]) -> str:
+def acceptance(view: View, records: list[ModelDecisions]) -> str:
     figure, (panel,) = _panels(1, 2.8, columns=1)
     for record in records[:MAX_DRAWN]:
-        points = np.array([[point["share"], point["bad_rate"]] for point in record["curve"]], float)
-        panel.plot(*(100 * points.T), "o-", color=view.colours[record["model"]])
+        points = np.array([[point.share, point.bad_rate] for point in record.curve], float)
+        panel.plot(*(100 * points.T), "o-", color=view.colours[record.model])
     panel.set(xlabel="accepted (%)", ylabel="bad rate among the accepted (%)")
     return _svg(figure)

@@ -1,14 +1,20 @@
 """One dataset's part of the summary, arranged for writing about."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
 
+from harness.analysis.summary import (
+    Averages,
+    Comparison,
+    DatasetSummary,
+    Diagnosis,
+    HoldoutScore,
+    Standing,
+    Summary,
+)
 from harness.metrics import METRICS, Metric
 from harness.report.blocks import interval, number
 
-Record = dict[str, Any]
 MAX_DRAWN = 12
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are made for colour-blind readers.
@@ -31,38 +37,44 @@ def colours_for(models: list[str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class View:
-    dataset: Record
+    dataset: DatasetSummary
     baseline: str
-    board: dict[str, Record]  # by model, best first
-    pairs: list[Record]
-    holdout: dict[str, Record]
+    board: dict[str, Standing]  # by model, best first
+    pairs: list[Comparison]
+    holdout: dict[str, HoldoutScore]
+    holdout_pairs: list[Comparison]
     colours: dict[str, str]
 
     @property
     def name(self) -> str:
-        return str(self.dataset["name"] + " (synthetic)" * self.dataset["synthetic"])
+        return self.dataset.name + " (synthetic)" * self.dataset.synthetic
 
     @property
     def metric(self) -> Metric:
-        return METRICS[self.dataset["metric"]]
+        return METRICS[self.dataset.metric]
 
     @property
-    def details(self) -> Record:
-        return self.dataset["details"] or {}
+    def ranked(self) -> dict[str, Averages]:
+        return {model: row.averages for model, row in self.board.items() if row.averages}
 
     @property
-    def ranked(self) -> list[str]:
-        return [model for model, row in self.board.items() if row["rank"]]
-
-    @property
-    def drawn(self) -> dict[str, Record]:
+    def drawn(self) -> dict[str, Diagnosis]:
         """Diagnostics of as many models as have colours of their own."""
-        return {model: self.details["models"][model] for model in self.ranked[:MAX_DRAWN]}
+        details = self.dataset.details
+        return dict(list(details.models.items())[:MAX_DRAWN]) if details else {}
 
     @property
-    def gaps(self) -> dict[str, Record]:
+    def gaps(self) -> dict[str, Comparison]:
         """Each model against the baseline."""
-        return {pair["model"]: pair for pair in self.pairs if pair["against"] == self.baseline}
+        return {pair.model: pair for pair in self.pairs if pair.against == self.baseline}
+
+    @property
+    def holdout_gaps(self) -> dict[str, Comparison]:
+        return {pair.model: pair for pair in self.holdout_pairs if pair.against == self.baseline}
+
+    @property
+    def challenge(self) -> Comparison | None:
+        return self.gaps.get(self.dataset.challenger or "")
 
     def number(self, value: float | None, signed: bool = False) -> str:
         return number(value, signed, self._scale)
@@ -70,33 +82,29 @@ class View:
     def interval(self, low: float | None, high: float | None, signed: bool = False) -> str:
         return interval(low, high, signed, self._scale)
 
-    def gap(self, pair: Record | None) -> str:
+    def gap(self, pair: Comparison | None) -> str:
         if not pair:
             return "n/a"
-        return (
-            f"{self.number(pair['difference'], True)} "
-            f"({self.interval(pair['low'], pair['high'], True)})"
-        )
+        return f"{self.number(pair.difference, True)} ({self.interval(pair.low, pair.high, True)})"
 
     @property
     def _scale(self) -> float | None:
-        best = self.board[self.ranked[0]]["mean"] if self.ranked else None
+        best = next((own.mean for own in self.ranked.values()), None)
         return 0.5 if self.metric.sign > 0 else best
 
 
-def views(summary: Record, colours: dict[str, str]) -> list[View]:
-    parts: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for key in ("leaderboard", "comparisons", "holdout"):
-        for record in summary[key]:
-            parts[record["dataset"]][key].append(record)
-    return [
-        View(
-            dataset=dataset,
-            baseline=summary["baseline"],
-            board={row["model"]: row for row in parts[dataset["name"]]["leaderboard"]},
-            pairs=parts[dataset["name"]]["comparisons"],
-            holdout={row["model"]: row for row in parts[dataset["name"]]["holdout"]},
-            colours=colours,
-        )
-        for dataset in summary["datasets"]
-    ]
+def views(summary: Summary) -> list[View]:
+    colours = colours_for(list(summary.datasets[0].models))
+    by_name = {
+        each.name: View(each, summary.baseline, {}, [], {}, [], colours)
+        for each in summary.datasets
+    }
+    for standing in summary.leaderboard:
+        by_name[standing.dataset].board[standing.model] = standing
+    for score in summary.holdout:
+        by_name[score.dataset].holdout[score.model] = score
+    for pair in summary.comparisons:
+        by_name[pair.dataset].pairs.append(pair)
+    for pair in summary.holdout_comparisons:
+        by_name[pair.dataset].holdout_pairs.append(pair)
+    return list(by_name.values())

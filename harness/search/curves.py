@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
-from harness.data.folds import Split
+from harness.data.folds import TrainTest
 from harness.metrics import Metric
 from harness.models.base import Sample
 from harness.models.calibration import base_rates
@@ -24,7 +24,7 @@ _TRAIN_CURVE_ROWS = 1000
 class InnerFold:
     """Encoded, and binned by the model's library, once for all trials."""
 
-    def __init__(self, data: Dataset, split: Split, config: ModelConfig, seed: int) -> None:
+    def __init__(self, data: Dataset, split: TrainTest, config: ModelConfig, seed: int) -> None:
         train, self._valid = split
         self._data = data
         self._shown = np.random.default_rng(seed).permutation(train)[:_TRAIN_CURVE_ROWS]

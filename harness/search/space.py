@@ -1,137 +1,13 @@
-"""Resolve what is searched and what is fixed for each model, and speak Optuna's language."""
+"""A search space: its points, and how to say it to Optuna and to a reader."""
 
 from typing import Any
 
-from harness.data.prepare import Prepared
-from harness.errors import InputError, listed, unknown
-from harness.models.base import Model, Setup
 from harness.models.pipeline import ModelConfig
-from harness.models.registry import adapter_for
-from harness.search.preflight import try_native
-from harness.spec.knobs import KNOBS, Params, checked
-from harness.spec.schema import Dimension, ModelSpec, Range, Space, Spec
+from harness.spec.knobs import Params
+from harness.spec.schema import Dimension, Range, Space
 
 
-def checked_space(space: Space) -> Space:
-    result: Space = {}
-    for knob, dimension in space.items():
-        if isinstance(dimension, Range):
-            ends = {end: checked(knob, getattr(dimension, end)) for end in ("low", "high")}
-            result[knob] = dimension.model_copy(update=ends)
-        else:
-            result[knob] = [checked(knob, value) for value in dimension]
-    return result
-
-
-def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConfig, list[str]]:
-    """The model's configuration, and notes on what the spec asks for and the model lacks."""
-    adapter = adapter_for(entry.kind)
-    fixed, own_space = _own_settings(entry, adapter)
-    shared = checked_space(spec.search.space) if adapter.boosted else {}
-    space = {**(shared | own_space or adapter.space)}
-    lacking = [knob for knob in space if knob not in adapter.defaults] if adapter.has_knobs else []
-    notes = [f"has no {knob}" for knob in lacking]
-    space = {knob: space[knob] for knob in sorted(space) if knob not in (*lacking, *fixed)}
-    for knob, dimension in list(space.items()):
-        if len(set(map(repr, values := _extremes(dimension)))) == 1:
-            fixed[knob] = values[0]
-            del space[knob]
-
-    losses = [fixed["loss"]] if "loss" in fixed else _extremes(space.get("loss", []))
-    if adapter.has_knobs:
-        _check_losses(losses, adapter, prepared)
-    monotonic = _monotonic(entry, prepared)
-    if monotonic and (reason := _cannot_constrain(adapter, losses)):
-        if entry.monotonic:
-            raise InputError(f"{entry.kind} {reason}.", "monotonic")
-        notes.append(reason)
-        monotonic = {}
-    config = ModelConfig(
-        kind=entry.kind,
-        fixed=fixed,
-        space=space,
-        native=entry.native,
-        trials=spec.search.trials if entry.tune and space else 0,
-        early_stopping=entry.early_stopping and adapter.boosted,
-        threads=entry.threads,
-        device=entry.device,
-        quantile=spec.quantile if "quantile" in losses else 0.5,
-        monotonic=monotonic,
-    )
-    _check_with_library(config, prepared)
-    return config, notes
-
-
-def _check_with_library(config: ModelConfig, prepared: Prepared) -> None:
-    """Some settings clash only with part of a space, so both of its ends are tried."""
-    adapter, n_classes = config.adapter, len(prepared.data.labels)
-    ends = [{knob: _extremes(d)[end] for knob, d in config.space.items()} for end in (0, -1)]
-    example = adapter.defaults_for(n_classes, 1) | config.fixed | ends[0]
-    directions = tuple(config.monotonic.values())
-    adapter.check(Setup(config.kind, n_classes, example, config.native, monotonic=directions))
-    if config.native and adapter.has_knobs and not adapter.check_is_complete:
-        defaults = adapter.defaults_for(n_classes, prepared.data.features.shape[1])
-        untuned = inside(defaults, config.space)
-        try_native(config, prepared.data, ends if config.trials else [untuned])
-
-
-def _own_settings(entry: ModelSpec, adapter: type[Model]) -> tuple[Params, Space]:
-    if not adapter.learns and not entry.column:
-        raise InputError("name the column of existing scores with `column:`.")
-    for knob in entry.params.keys() & entry.space.keys():
-        raise InputError(
-            "this is also under `params`; it cannot be fixed and searched.", "space", knob
-        )
-    if not adapter.has_knobs:
-        return dict(entry.params), entry.space
-    key = "params"
-    try:
-        fixed = {knob: checked(knob, value) for knob, value in entry.params.items()}
-        key = "space"
-        space = checked_space(entry.space)
-    except InputError as error:
-        raise InputError(str(error), key, *error.place) from None
-    for key, given in (("params", fixed), ("space", space)):
-        for knob in filter(given.__contains__, KNOBS):
-            if knob not in adapter.defaults:
-                knobs = listed(adapter.defaults)
-                raise InputError(f"{entry.kind} has no {knob}. Its knobs: {knobs}.", key, knob)
-    return fixed, space
-
-
-def _check_losses(losses: list[Any], adapter: type[Model], prepared: Prepared) -> None:
-    y = prepared.data.y
-    available = ("log_loss",) if prepared.data.labels else adapter.losses
-    for loss in losses:
-        if loss not in available:
-            kind = f"loss for this model on {prepared.spec.name}:"
-            raise unknown(kind, loss, available, "params", "loss")
-        if (loss == "poisson" and y.min() < 0) or (loss == "gamma" and y.min() <= 0):
-            raise InputError(
-                f"the {loss} loss cannot fit a target of {y.min():g}.", "params", "loss"
-            )
-
-
-def _monotonic(entry: ModelSpec, prepared: Prepared) -> dict[str, int]:
-    wanted = prepared.spec.monotonic if entry.monotonic is None else entry.monotonic
-    numeric = prepared.data.features.select_dtypes(float).columns
-    for name in wanted:
-        if name not in numeric:
-            raise unknown("numeric feature", name, numeric, "monotonic", name)
-    if wanted and prepared.data.task == "multiclass":
-        raise InputError("a multiclass target has no direction to follow.", "monotonic")
-    return {name: direction for name, direction in wanted.items() if direction}
-
-
-def _cannot_constrain(adapter: type[Model], losses: list[Any]) -> str | None:
-    if not adapter.supports_monotonic:
-        return "has no monotonic constraints"
-    if any(loss in adapter.losses_without_monotonic for loss in losses):
-        return "has no monotonic constraints with this loss"
-    return None
-
-
-def _extremes(dimension: Dimension) -> list[Any]:
+def extremes(dimension: Dimension) -> list[Any]:
     return [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension
 
 
@@ -170,7 +46,7 @@ def drawn(proposal: Params, space: Space) -> Params:
 
 
 def _is_whole(dimension: Dimension) -> bool:
-    return isinstance(dimension, Range) and all(type(end) is int for end in _extremes(dimension))
+    return isinstance(dimension, Range) and all(type(end) is int for end in extremes(dimension))
 
 
 def describe(config: ModelConfig) -> str:

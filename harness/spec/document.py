@@ -31,6 +31,10 @@ class Document:
     content: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
 
+    @property
+    def path(self) -> Path:
+        return self.folder / Path(self.name).name
+
     @classmethod
     def read(cls, path: Path) -> Self:
         document = cls(str(path), path.parent.resolve())

@@ -19,7 +19,7 @@ from pydantic.json_schema import SkipJsonSchema
 from harness.errors import InputError, unknown
 from harness.spec.knobs import Params, Value
 
-Task = Literal["binary", "multiclass", "regression"]
+TaskType = Literal["binary", "multiclass", "regression"]
 ROW_ORDER = "row_order"  # a `time` for files that are in date order but have no date
 
 
@@ -160,7 +160,7 @@ class DatasetSpec(Reading):
     credit: str | None = None
 
     target: Text | None = None
-    task: Task | None = None
+    task: TaskType | None = None
     positive: Text | None = None
     metric: str | None = None
     drop: Texts = []
@@ -332,8 +332,9 @@ class Spec(Section):
     @property
     def baseline_name(self) -> str:
         """The model that the others are measured against: the one in use, else the forest."""
-        rank = {"incumbent": 0, "random_forest": 1}
-        return self.baseline or min(self.models, key=lambda model: rank.get(model.kind, 2)).name
+        in_use = [model for model in self.models if model.column]
+        forests = [model for model in self.models if model.kind == "random_forest"]
+        return self.baseline or (in_use or forests or self.models)[0].name
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

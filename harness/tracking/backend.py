@@ -15,7 +15,7 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 from filelock import FileLock
 
 from harness.errors import InputError
-from harness.store.files import write_atomically
+from harness.files import write_atomically
 
 VIEW = "models"  # the name of the saved view of the runs table
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_MODEL_CATALOG_URI": ""}

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.tracking.backend import columns_of
-from harness.tracking.records import PARENT, Record
+from harness.tracking.records import PARENT, LoggedRun
 
 Row = dict[str, Any]
 
@@ -32,7 +32,7 @@ def knows_schema(store: Path) -> bool:
         )
 
 
-def insert_children(store: Path, run_id: str, record: Record, began: int) -> None:
+def insert_children(store: Path, run_id: str, record: LoggedRun, began: int) -> None:
     """All the runs below a run that has none yet."""
     with closing(sqlite3.connect(store, timeout=60)) as database, database:
         database.row_factory = sqlite3.Row
@@ -45,7 +45,7 @@ def insert_children(store: Path, run_id: str, record: Record, began: int) -> Non
             database.executemany(f"insert into {table} ({columns}) values ({slots})", rows)
 
 
-def _rows_below(parent: Row, record: Record, began: int) -> Iterator[tuple[str, Row]]:
+def _rows_below(parent: Row, record: LoggedRun, began: int) -> Iterator[tuple[str, Row]]:
     for child in record.children:
         run_id, start = uuid.uuid4().hex, child.start_time(began)
         # A copy of the parent's row is right in every column that this does not know of.

@@ -6,25 +6,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from harness.analysis.diagnostics import typical_params
-from harness.analysis.evidence import COSTS
-from harness.runner.plan import Comparison, Entry, Job, Plan
+from harness.analysis.averages import COSTS, averages, typical_params
+from harness.analysis.summary import Averages
+from harness.data.folds import Fold
 from harness.spec.knobs import KNOBS
-from harness.store.run import Run
+from harness.study.protocol import Protocol
+from harness.study.study import Cell, Failure, ModelStudy, whole
 
 PARENT = "mlflow.parentRunId"
 
 
 @dataclass
-class Record:
+class LoggedRun:
     name: str
     level: str
     params: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     curves: dict[str, dict[int, float | None]] = field(default_factory=dict)
-    children: list["Record"] = field(default_factory=list)
+    children: list["LoggedRun"] = field(default_factory=list)
     error: str | None = None
 
     @property
@@ -48,73 +47,66 @@ class Record:
                     yield name, step, float(value)
 
 
-def table_view(plan: Plan) -> dict[str, Any]:
+def table_view(protocols: list[Protocol]) -> dict[str, Any]:
     """The columns of the runs table."""
-    metrics = sorted({comparison.metric.name for comparison in plan.comparisons.values()})
+    metrics = sorted({protocol.metric.name for protocol in protocols})
     shown = [*metrics, *(f"{name}_std" for name in metrics), "rounds", "fit_seconds"]
     columns = [f"metrics.`{name}`" for name in shown] + ["params.`dataset`", "params.`model`"]
     return {"selectedColumns": columns}
 
 
-def model_record(run: Run, comparison: Comparison, entry: Entry) -> Record:
+def model_record(protocol: Protocol, model: ModelStudy, swept: str) -> LoggedRun:
     """Every model has the same keys, so that they line up in the table and the compare view."""
-    record = Record(f"{entry.name} on {comparison.name}", "model")
-    record.params = {"dataset": comparison.name, "model": entry.name, "trials": entry.config.trials}
-    record.children = [_fold_record(run, job) for job in entry.cells]
-    if not run.ok(comparison.jobs_of(entry)):
-        record.error = next(
-            filter(None, (run.outcomes[j.key].error for j in comparison.jobs_of(entry)))
-        )
+    search, metric = protocol.searches[model.name], protocol.metric.name
+    record = LoggedRun(f"{model.name} on {protocol.name}", "model")
+    record.params = {"dataset": protocol.name, "model": model.name, "trials": search.trials}
+    record.children = [
+        _fold_record(protocol, model.name, fold, cell)
+        for fold, cell in zip(protocol.folds, model.cells, strict=True)
+    ]
+    if model.failures:
+        record.error = model.failures[0].error
         return record
-    unset = {knob: "default" if knob in entry.config.adapter.defaults else "n/a" for knob in KNOBS}
-    typical = typical_params([run.values(job)["params"] for job in entry.cells])
-    record.params |= _shown(unset | typical)
-    record.metrics = _means(run, entry.cells, comparison.metric.name)
-    holdout, predictions = comparison.prepared.holdout, run.holdout_predictions(comparison, entry)
-    if holdout and predictions is not None:
-        score = comparison.metric(holdout.y, predictions, holdout.weights)
-        record.metrics[f"holdout_{comparison.metric.name}"] = score
-    for value, cells in entry.sweep.items():
-        over = run.plan.spec.sweep.over if run.plan.spec.sweep else ""
-        means = _means(run, cells, comparison.metric.name)
+    unset = {knob: "default" if knob in search.defaults else "n/a" for knob in KNOBS}
+    record.params |= _shown(unset | typical_params(model.finished))
+    record.metrics = _metrics(averages(model.finished, metric), metric)
+    if model.holdout:
+        record.metrics[f"holdout_{metric}"] = model.holdout.scores[metric]
+    for point in model.sweep:
+        name, means = f"{model.name}, {swept} {point.value}", averages(whole(point.cells), metric)
         record.children.append(
-            Record(f"{entry.name}, {over} {value}", "sweep", _shown({over: value}), means)
+            LoggedRun(name, "sweep", _shown({swept: point.value}), _metrics(means, metric))
         )
     return record
 
 
-def _means(run: Run, cells: list[Job], metric: str) -> dict[str, float]:
-    rows = [_figures(run, job) for job in cells]
-    means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
-    return means | {f"{metric}_std": float(np.std([row[metric] for row in rows], ddof=1))}
+def _metrics(means: Averages, metric: str) -> dict[str, float | None]:
+    costs = {name: getattr(means, name) for name in COSTS}
+    return means.scores | costs | {f"{metric}_std": means.std}
 
 
-def _figures(run: Run, job: Job) -> dict[str, float]:
-    return run.scores(job) | {name: run.costs(job)[name] for name in COSTS}
-
-
-def _fold_record(run: Run, job: Job) -> Record:
-    record = Record(f"{job.model}, repeat {job.repeat}, fold {job.fold}", "fold", job.names)
-    if not run.ok([job]):
-        record.error = run.outcomes[job.key].error
+def _fold_record(protocol: Protocol, model: str, fold: Fold, cell: Cell | Failure) -> LoggedRun:
+    record = LoggedRun(f"{model}, repeat {fold.repeat}, fold {fold.index}", "fold")
+    record.params = {
+        "dataset": protocol.name,
+        "model": model,
+        "repeat": fold.repeat,
+        "fold": fold.index,
+    }
+    if isinstance(cell, Failure):
+        record.error = cell.error
         return record
-    values = run.values(job)
-    metric = values["tuned_on"]
-    record.params |= _shown(values["params"])
-    record.metrics = _figures(run, job)
-    if curves := values["curves"]:
-        for part in ("train", "validation"):
-            record.curves[f"{part}_{metric}"] = dict(
-                zip(curves["rounds"], curves[part], strict=True)
-            )
-    for trial in values["trials"] if job.task.config.trials else []:
-        state = "chosen" if trial["chosen"] else trial["state"]
-        scores = {
-            f"screening_{metric}": trial["screening_score"],
-            f"inner_{metric}": trial["score"],
-        }
-        params = _shown(trial["params"] | {"max_rounds": trial["params"].get("rounds")})
-        record.children.append(Record(f"trial {trial['trial']} ({state})", "trial", params, scores))
+    metric = cell.search.metric
+    record.params |= _shown(cell.params)
+    record.metrics = cell.scores | {name: cell.cost(name) for name in COSTS}
+    if curves := cell.search.curves:
+        for part, scores in (("train", curves.train), ("validation", curves.validation)):
+            record.curves[f"{part}_{metric}"] = dict(zip(curves.rounds, scores, strict=True))
+    for trial in cell.search.trials if protocol.searches[model].trials else []:
+        name = f"trial {trial.trial} ({'chosen' if trial.chosen else trial.state})"
+        params = _shown(trial.params | {"max_rounds": trial.params.get("rounds")})
+        metrics = {f"screening_{metric}": trial.screening_score, f"inner_{metric}": trial.score}
+        record.children.append(LoggedRun(name, "trial", params, metrics))
     return record
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from harness.runner.plan import Comparison, Entry
+from harness.files import as_json
 from harness.seeds import digest
-from harness.store.files import as_json
-from harness.store.run import Run
+from harness.study.manifest import Manifest
+from harness.study.protocol import Protocol
+from harness.study.study import ModelStudy
 from harness.tracking import backend
 from harness.tracking.bulk import insert_children, knows_schema
-from harness.tracking.records import PARENT, Record, model_record, table_view
+from harness.tracking.records import PARENT, LoggedRun, model_record, table_view
 
 _KEY = "harness.key"
 _REPORT_COPIES = 50  # a copy on each of thousands of runs would take quadratic space
@@ -25,9 +26,10 @@ class Tracker:
     """A run is FINISHED only after all below it, so any other is simply logged again."""
 
     def __init__(
-        self, run: Run, out: Path, manifest: dict[str, Any], spare_core: threading.Event
+        self, manifest: Manifest, protocols: list[Protocol], out: Path, spare_core: threading.Event
     ) -> None:
-        self._run, self._out, self._manifest = run, out, manifest
+        self._manifest, self._protocols, self._out = manifest, protocols, out
+        self._n_failures = 0
         self._began = int(1000 * time.time())
         self._current: list[Any] = []
         self._steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -36,8 +38,8 @@ class Tracker:
         self._thread = threading.Thread(target=self._work, args=[spare_core], daemon=True)
         self._thread.start()
 
-    def log(self, comparison: Comparison, entry: Entry) -> None:
-        self._steps.put(partial(self._log_model, comparison, entry))
+    def log(self, protocol: Protocol, model: ModelStudy) -> None:
+        self._steps.put(partial(self._log_model, protocol, model))
 
     def finish(self, folder: Path) -> str | None:
         """Attach the reports and wait. Returns what went wrong, if anything."""
@@ -60,7 +62,7 @@ class Tracker:
                 self._problem = backend.without_password(str(error)).partition("\n")[0][:300]
 
     def _connect(self) -> None:
-        mlflow, name = backend.import_mlflow(), self._run.plan.spec.name
+        mlflow, name = backend.import_mlflow(), self._manifest.spec["name"]
         server = backend.server_uri()
         self._client = client = mlflow.MlflowClient(server or backend.embedded_uri(self._out))
         experiment = client.get_experiment_by_name(name)
@@ -72,7 +74,7 @@ class Tracker:
             self._experiment = experiment.experiment_id
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(self._experiment)
-        view = as_json(table_view(self._run.plan)).decode()
+        view = as_json(table_view(self._protocols)).decode()
         client.set_experiment_tag(self._experiment, f"mlflow.sharedViewState.{backend.VIEW}", view)
         self._earlier = {
             run.data.tags.get(_KEY): run for run in self._search("tags.level = 'model'")
@@ -86,20 +88,21 @@ class Tracker:
             if not (token := page.token):
                 return
 
-    def _log_model(self, comparison: Comparison, entry: Entry) -> None:
-        key = self._run.entry_key(comparison, entry)
-        logged = self._earlier.pop(key, None)
+    def _log_model(self, protocol: Protocol, model: ModelStudy) -> None:
+        self._n_failures += len(model.failures)
+        logged = self._earlier.pop(model.key, None)
         if logged is None or logged.info.status != "FINISHED":
             tags = {
-                _KEY: key,
-                "data_fingerprint": comparison.prepared.data.fingerprint,
-                "mlflow.source.name": Path(self._run.plan.document.name).name,
-                "mlflow.source.git.commit": self._manifest["commit"] or "",
+                _KEY: model.key,
+                "data_fingerprint": self._manifest.data[protocol.name].training,
+                "mlflow.source.name": Path(self._manifest.spec_file).name,
+                "mlflow.source.git.commit": self._manifest.commit or "",
             }
-            logged = self._write(model_record(self._run, comparison, entry), logged, tags)
-        self._current.append((logged, f"{entry.name} on {comparison.name}"))
+            swept = (self._manifest.spec["sweep"] or {}).get("over", "")
+            logged = self._write(model_record(protocol, model, swept), logged, tags)
+        self._current.append((logged, f"{model.name} on {protocol.name}"))
 
-    def _write(self, record: Record, logged: Any, tags: dict[str, str]) -> Any:
+    def _write(self, record: LoggedRun, logged: Any, tags: dict[str, str]) -> Any:
         from mlflow.entities import Metric, Param
 
         client, below = self._client, {}
@@ -127,15 +130,15 @@ class Tracker:
         return logged
 
     def _conclude(self, folder: Path) -> None:
-        client, revision = self._client, self._manifest["revision"]
-        state = digest(revision, len(self._run.failures()))[:8]  # a retry changes the report too
+        client, revision = self._client, self._manifest.revision
+        state = digest(revision, self._n_failures)[:8]  # a retry changes the report too
         for index, (logged, name) in enumerate(self._current):
             run_id, tags = logged.info.run_id, logged.data.tags
             if tags.get("current") == "yes" and tags.get("harness.report") == state:
                 continue
             if index < _REPORT_COPIES:
                 client.log_text(
-                    run_id, as_json(self._manifest["spec"]).decode(), f"{revision}/spec.json"
+                    run_id, as_json(self._manifest.spec).decode(), f"{revision}/spec.json"
                 )
                 for report in ("report.html", "report.md"):
                     client.log_artifact(run_id, str(folder / report), revision)

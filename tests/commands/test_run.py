@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import harness
-from harness.runner import keys
+from harness.engine import environment as keys
 from tests.helpers import COMMAND, cli, loans, mlflow_runs, plan_of, spec_of, write_spec
 
 STUDY = Path("results/study")
@@ -100,7 +100,7 @@ def test_only_new_cells_are_trained_and_earlier_evidence_stays(folder):
 
 def test_keys_follow_library_versions_and_a_models_code(folder, monkeypatch):
     def key_of(model):
-        return plan_of(loans(), "status", models=[model]).jobs()[0].key
+        return plan_of(loans(), "status", models=[model]).jobs[0].tasks[0].key
 
     Path("ours.py").write_text("from helping import Model")
     Path("helping.py").write_text("from sklearn.naive_bayes import GaussianNB as Model")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from harness.data.columns import Column, ColumnReader
 from harness.data.dates import as_days
 from harness.data.files import read_file
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.errors import InputError
 from harness.spec.schema import Reading
 
@@ -26,7 +26,7 @@ def read(path, **keys):
 
 
 def column(texts, **keys):
-    table = Table.of(pd.DataFrame({"c": pd.Series(texts, dtype="str")}))
+    table = RawTable.of(pd.DataFrame({"c": pd.Series(texts, dtype="str")}))
     return ColumnReader(table, Reading(**keys)).read("c")[0]
 
 
@@ -156,7 +156,7 @@ def test_real_rows_are_not_taken_for_footers_or_headers(tmp_path, last):
 
 
 def test_a_later_file_keeps_the_decimal_mark_of_training():
-    reader = ColumnReader(Table.of(pd.DataFrame({"c": ["8.559"]})), Reading())
+    reader = ColumnReader(RawTable.of(pd.DataFrame({"c": ["8.559"]})), Reading())
     assert reader.read("c", Column("c", "number", decimal=","))[0].tolist() == [8559]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from harness.data.columns import Column, ColumnReader
 from harness.data.files import read_file
-from harness.data.grid import Table
+from harness.data.grid import RawTable
 from harness.errors import InputError
 from harness.spec.schema import DatasetSpec, Reading
 from harness.text import decode
@@ -19,7 +19,7 @@ from tests.helpers import loans, prepared
 
 
 def column(values, like=None, **keys):
-    table = Table.of(pd.DataFrame({"c": values}))
+    table = RawTable.of(pd.DataFrame({"c": values}))
     return ColumnReader(table, Reading(**keys)).read("c", like)[0]
 
 
@@ -174,7 +174,7 @@ def test_a_footer_must_add_up(read, last, rows):
 
 @pytest.mark.parametrize(("form", "warned"), [("{}xx", False), ("{} kg", True)])
 def test_only_measures_get_advice_about_units(form, warned):
-    table = Table.of(pd.DataFrame({"c": [form.format(n) for n in range(850, 880)]}))
+    table = RawTable.of(pd.DataFrame({"c": [form.format(n) for n in range(850, 880)]}))
     ColumnReader(table, Reading()).read("c")
     assert (len(table.warnings), table.notes) == (warned, [])
 

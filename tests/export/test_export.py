@@ -11,7 +11,7 @@ import pytest
 import harness
 from harness.export import onnx
 from harness.models.predictor import Predictor
-from tests.helpers import cli, loans, plan_of, write_spec
+from tests.helpers import cli, loans, outcomes_of, plan_of, write_spec
 
 MAIN = ["scratch_gbm", "sklearn_gbm", "hist_gbm", "xgboost", "lightgbm", "random_forest"]
 TEAM = """
@@ -61,10 +61,9 @@ def test_onnx_matches_the_model(tmp_path, kind, task):
         {"loss": "poisson"} if task == "poisson" and kind != "sklearn_gbm" else {}
     )
     plan = plan_of(frame, "status", models=[{"name": kind, "params": params, "tune": False}])
-    ((comparison, entry),) = plan.entries()
-    predictor = Predictor.from_bytes(
-        entry.final.task.run(comparison.prepared.data).arrays["model"].tobytes()
-    )
+    final = plan.models[0].final
+    packaged = outcomes_of([final.job], plan.datasets).of(final.package)
+    predictor = Predictor.from_bytes(packaged.content.tobytes())
     frame.loc[:20, ["town", "home"]], frame.loc[20:40, "debt"], frame.loc[40:50, "income"] = (
         "new",
         np.nan,

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from harness.engine import environment as keys
 from harness.models.team_code import TeamModules, team_code
-from harness.runner import keys
 
 
 def write(files):

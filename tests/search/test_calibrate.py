@@ -7,8 +7,7 @@ import pytest
 from scipy.special import expit, logit, softmax
 
 import harness
-from harness.metrics import METRICS
-from harness.models.base import as_output
+from harness.metrics import METRICS, as_output
 from harness.models.calibration import Calibration, base_rates
 from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.search.calibrate import Validated, learn_calibration

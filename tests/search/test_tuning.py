@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold
 
-from harness.metrics import METRICS
-from tests.helpers import loans, plan_of
+from tests.helpers import loans, outcomes_of, plan_of, trained
 
 SEARCH = {
     "trials": 6,
@@ -20,15 +19,18 @@ SEARCH = {
 
 
 def cells(frame, model="scratch_gbm", **changes):
-    plan = plan_of(frame, "status", **{"models": [model], "search": SEARCH} | changes)
-    return [job.task for job in plan.jobs()], plan.comparisons["data"].prepared.data
+    study = trained(frame, **{"models": [model], "search": SEARCH} | changes)
+    return next(iter(study.datasets[0].models.values())).finished
 
 
-def mean_auc(frame, splits=None, **changes):
-    tasks, data = cells(frame, **changes)
-    splits = splits or [task.fold.of(data) for task in tasks]
-    outcomes = [task.run_on(data, split).arrays for task, split in zip(tasks, splits, strict=True)]
-    return np.mean([METRICS["auc"](data.y[o["test"]], o["predictions"]) for o in outcomes])
+def mean_auc(frame, **changes):
+    return np.mean([cell.scores["auc"] for cell in cells(frame, **changes)])
+
+
+def hold_folds(monkeypatch, splits):
+    """The outer folds are these, whatever the targets."""
+    for module in ("selection", "inputs"):
+        monkeypatch.setattr(f"harness.engine.{module}.make_folds", lambda *_: splits)
 
 
 @pytest.mark.parametrize(
@@ -42,22 +44,23 @@ def mean_auc(frame, splits=None, **changes):
         {"name": "random_forest", "params": {"rounds": 10}},
     ],
 )
-def test_test_rows_never_steer_tuning(model):
+def test_test_rows_never_steer_tuning(model, monkeypatch):
     rng = np.random.default_rng(0)
-    (task, *_), data = cells(
-        loans().assign(town=rng.choice(list("abcdefghijklmnopqrst"), 400)), model
-    )
-    split = _, test = task.fold.of(data)
+    frame = loans().assign(town=rng.choice(list("abcdefghijklmnopqrst"), 400))
+    plan = plan_of(frame, "status", models=[model], search=SEARCH)
+    cell, data = plan.models[0].cells[0], plan.inputs[0].prepared.data
+    test = plan.inputs[0].folds[0].test
+    hold_folds(monkeypatch, [(np.setdiff1d(np.arange(400), test), test)])
     y, features = data.y.copy(), data.features.copy()
     y[test] = 1 - y[test]
     features.loc[test, ["income", "debt"]] = rng.normal(50, 9, (len(test), 2))
     features.loc[test, "town"] = "a"
-    first, relabelled, moved = (
-        task.run_on(d, split) for d in (data, replace(data, y=y), replace(data, features=features))
-    )
-    for key in ("params", "rounds", "trials"):
-        assert first.values[key] == relabelled.values[key] == moved.values[key]
-    assert (first.arrays["predictions"] == relabelled.arrays["predictions"]).all()
+    variants = (data, replace(data, y=y), replace(data, features=features))
+    outcomes = [outcomes_of([cell.job], {cell.job.data: variant}) for variant in variants]
+    first, relabelled, moved = (outcome.of(cell.predict.fit.tune) for outcome in outcomes)
+    for part in ("params", "calibration", "history"):
+        assert getattr(first, part) == getattr(relabelled, part) == getattr(moved, part)
+    assert (outcomes[0].of(cell.predict).values == outcomes[1].of(cell.predict).values).all()
 
 
 def test_shuffled_labels_score_a_half():
@@ -75,38 +78,34 @@ def test_every_row_twice_scores_like_the_original(with_ids):
     assert mean_auc(twice, model=forest) == pytest.approx(mean_auc(frame, model=forest), abs=0.03)
 
 
-def test_discrete_rows_score_as_under_plain_stratified_folds():
+def test_discrete_rows_score_as_under_plain_stratified_folds(monkeypatch):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(0, 3, (2000, 3)), columns=["a", "b", "c"])
     frame["status"] = rng.random(2000) < rng.random((3, 3, 3))[frame["a"], frame["b"], frame["c"]]
     plain = list(StratifiedKFold(3, shuffle=True, random_state=0).split(frame, frame["status"]))
-    assert mean_auc(frame) == pytest.approx(mean_auc(frame, plain), abs=0.015)
+    ours = mean_auc(frame)
+    hold_folds(monkeypatch, plain)
+    assert ours == pytest.approx(mean_auc(frame), abs=0.015)
 
 
 def test_the_winner_is_complete_and_its_rounds_are_its_curves_best():
-    (task, *_), data = cells(loans(), search=SEARCH | {"trials": 15})
-    values = task.run(data).values
-    (winner,) = (trial for trial in values["trials"] if trial["chosen"])
-    curves = values["curves"]
-    assert len(values["trials"]) == 15
-    assert {trial["state"] for trial in values["trials"]} == {"complete", "pruned"}
-    assert winner["score"] == max(trial["score"] or 0 for trial in values["trials"])
-    assert curves["validation"][curves["rounds"].index(values["rounds"])] == max(
-        curves["validation"]
-    )
-    assert values["params"]["rounds"] == values["rounds"] <= winner["params"]["rounds"]
+    cell = cells(loans(), search=SEARCH | {"trials": 15})[0]
+    trials, curves = cell.search.trials, cell.search.curves
+    (winner,) = (trial for trial in trials if trial.chosen)
+    assert len(trials) == 15
+    assert {trial.state for trial in trials} == {"complete", "pruned"}
+    assert winner.score == max(trial.score or 0 for trial in trials)
+    assert curves.validation[curves.rounds.index(cell.rounds)] == max(curves.validation)
+    assert cell.rounds <= winner.params["rounds"]
 
 
 def test_without_trials_it_still_stops_early_unless_told_not_to():
-    def outcome(**keys):
-        (task, *_), data = cells(loans(), {"name": "lightgbm"} | keys, search={"trials": 0})
-        return task.run(data).values
+    def cell(**keys):
+        return cells(loans(), {"name": "lightgbm"} | keys, search={"trials": 0})[0]
 
-    assert outcome()["rounds"] < 500
-    assert outcome(early_stopping=False, params={"rounds": 700})["rounds"] == 700
-    short, long = (
-        outcome(params={"patience": patience})["curves"]["rounds"][-1] for patience in (2, 300)
-    )
+    assert cell().rounds < 500
+    assert cell(early_stopping=False, params={"rounds": 700}).rounds == 700
+    short, long = (cell(params={"patience": n}).search.curves.rounds[-1] for n in (2, 300))
     assert short < 300 < long
 
 
@@ -117,9 +116,6 @@ def test_a_leader_that_is_still_learning_is_followed_by_a_higher_rate():
         "rounds": 30,
         "max_depth": 2,
     }
-    (task, *_), data = cells(frame, search={"trials": 3, "space": space})
-    *earlier, last = task.run(data).values["trials"]
-    assert last["params"]["learning_rate"] == 1.75 * max(
-        t["params"]["learning_rate"] for t in earlier
-    )
-    assert last["chosen"]
+    *earlier, last = cells(frame, search={"trials": 3, "space": space})[0].search.trials
+    assert last.params["learning_rate"] == 1.75 * max(t.params["learning_rate"] for t in earlier)
+    assert last.chosen

@@ -1,0 +1,105 @@
+"""A `Summary` to and from summary.json, whose rows are flat so that they load as tables."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from harness.analysis.summary import Averages, Summary
+from harness.files import as_csv, as_json, plain
+from harness.machine import Machine
+from harness.metrics import METRICS
+from harness.records import as_record
+from harness.spec.schema import Claim
+
+Json = dict[str, Any]
+
+
+def summary_files(summary: Summary) -> dict[str, bytes]:
+    content = to_json(summary)
+    files = {"summary.json": as_json(content)}
+    if content["holdout"]:
+        holdout = pd.DataFrame(content["holdout"])
+        files["holdout.csv"] = as_csv(holdout.assign(params=holdout["params"].map(json.dumps)))
+    return files
+
+
+def to_json(summary: Summary) -> Json:
+    content: Json = plain(summary)
+    for row in content["leaderboard"]:
+        averages, interval = (
+            row.pop("averages") or {},
+            {end: row.pop(end) for end in ("low", "high")},
+        )
+        scores = averages.pop("scores", {})
+        row |= {"mean": None, "std": None, **interval, **averages, **scores}
+    for row, judged in zip(content["claims"], summary.claims, strict=True):
+        del row["claim"]
+        row |= judged.claim.model_dump(exclude_defaults=True) | {"scope": judged.claim.scope}
+    gaps = {
+        (gap["dataset"], gap["model"]): gap
+        for gap in content["holdout_comparisons"]
+        if gap["against"] == summary.baseline
+    }
+    for row in content["holdout"]:
+        gap = gaps.get((row["dataset"], row["model"]), {})
+        last = {key: row.pop(key) for key in ("params", "sha256")}
+        row |= {key: gap.get(key) for key in ("against", "difference", "p", "verdict")}
+        row |= {f"difference_{end}": gap.get(end) for end in ("low", "high")}
+        row |= row.pop("scores") | last
+    for holder, name in _lists_of_sentences(content):
+        holder[f"{name}_kinds"] = [each["kind"] for each in holder[f"{name}s"]]
+        holder[f"{name}s"] = [each["text"] for each in holder[f"{name}s"]]
+    return content
+
+
+def from_json(content: Json, hardware: Machine) -> Summary:
+    """For results that have no study. `hardware` is their manifest's."""
+
+    def scores(row: Json) -> Json:
+        return {"scores": {name: value for name, value in row.items() if name in METRICS}}
+
+    content = json.loads(json.dumps(content), object_hook=_without_empty_gaps)
+    for row in content["leaderboard"]:
+        if row["rank"]:
+            row["averages"] = {part.name: row.get(part.name) for part in fields(Averages)} | scores(
+                row
+            )
+    for row in content["claims"]:
+        row["claim"] = {key: value for key, value in row.items() if key in Claim.model_fields}
+    for row in content["holdout"]:
+        row |= scores(row)
+    for holder, name in _lists_of_sentences(content):
+        texts = holder[f"{name}s"]
+        kinds = holder.get(f"{name}_kinds") or [_kind_in_0_2_0(text) for text in texts]
+        pairs = zip(kinds, texts, strict=True)
+        holder[f"{name}s"] = [{"kind": kind, "text": text, "column": None} for kind, text in pairs]
+    for model in (model for each in content["datasets"] for model in each["models"].values()):
+        model.setdefault("learns", model["kind"] != "incumbent")
+    return as_record(Summary, {"machines": [hardware]} | content)
+
+
+def _lists_of_sentences(content: Json) -> list[tuple[Json, str]]:
+    details = [dataset["details"] for dataset in content["datasets"] if dataset["details"]]
+    findings = [(model, "finding") for each in details for model in each["models"].values()]
+    return [(dataset, "remark") for dataset in content["datasets"]] + findings
+
+
+def _without_empty_gaps(found: Json) -> Json:
+    """0.2.0 wrote a gap that it could not estimate as an empty object."""
+    return {
+        k: None if k in ("bias_gap", "variance_gap") and v == {} else v for k, v in found.items()
+    }
+
+
+def _kind_in_0_2_0(text: str) -> str:
+    """It stored sentences without their kinds."""
+    openings = {
+        "Set aside": "set_aside",
+        "Warning": "warning",
+        "stopped at": "rounds_ceiling",
+        "overfits": "overfits",
+        "chose": "range_edge",
+    }
+    return next((kind for opening, kind in openings.items() if text.startswith(opening)), "note")

@@ -1,0 +1,127 @@
+"""Run jobs on a Dask cluster, whose workers need no disk in common with us."""
+
+import asyncio
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import distributed
+
+from harness.data.dataset import Dataset
+from harness.engine.environment import Environment, environment, training_code
+from harness.engine.jobs import Batch, Outcome
+from harness.engine.worker import Worker
+from harness.errors import InputError
+
+
+class _Outpost(distributed.WorkerPlugin):
+    """Travels once to each Dask worker, late joiners too. Its threads each get a `Worker`."""
+
+    def __init__(self, datasets: Mapping[str, Dataset], environments: Mapping[str, Environment]):
+        self.datasets, self.environments = datasets, environments
+
+    def setup(self, worker: Any) -> None:
+        self.workers: dict[int, Worker] = {}
+        self.closed = False
+        self.mismatch = _mismatch(self.environments)
+
+    def teardown(self, worker: Any) -> None:
+        self.closed, self.datasets = True, {}
+        for child in list(self.workers.values()):
+            child.close()
+
+    def run(self, batch: Batch, timeout: float | None) -> Outcome:
+        if self.mismatch:
+            return Outcome(error=f"a worker that joined later {self.mismatch}")
+        worker = self.workers.setdefault(threading.get_ident(), Worker())
+        if self.closed:
+            worker.close()
+        return worker.run(batch, self.datasets[batch.data], timeout)
+
+
+class _Cleaner(distributed.SchedulerPlugin):
+    """Removes a client's outposts when it leaves, since a killed client cannot."""
+
+    def __init__(self, client: str, outpost: str) -> None:
+        self.client, self.outpost = client, outpost
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self.client:
+            self.cleaning = asyncio.create_task(self._clean(scheduler))
+
+    async def _clean(self, scheduler: Any) -> None:
+        try:
+            if self.outpost in scheduler.worker_plugins:
+                await scheduler.unregister_worker_plugin(None, self.outpost)
+        finally:
+            scheduler.remove_plugin(self.outpost)
+
+
+class DaskExecutor:
+    def __init__(
+        self,
+        address: str,
+        datasets: Mapping[str, Dataset],
+        environments: Mapping[str, Environment],
+        timeout: float | None,
+    ) -> None:
+        # Only the hash of this machine's code travels, for each worker to compare with its own.
+        environments = {
+            k: Environment(training_code(e), e.versions) for k, e in environments.items()
+        }
+        self._timeout, self._name = timeout, f"harness-{uuid.uuid4().hex}"
+        try:
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        try:
+            self._client.wait_for_workers(1, timeout=60)
+            for worker, mismatch in self._client.run(_mismatch, environments).items():
+                if mismatch:
+                    raise InputError(f"the worker at {worker} {mismatch}")
+            self._client.register_plugin(_Cleaner(self._client.id, self._name), name=self._name)
+            self._client.register_plugin(_Outpost(datasets, environments), name=self._name)
+        except Exception as error:  # such as a worker without harness
+            self._client.close()
+            raise InputError(f"cannot use the cluster at {address}: {error}") from None
+
+    def run(self, batches: list[Batch]) -> Iterator[tuple[Batch, Outcome]]:
+        pending = {
+            self._client.submit(
+                _run,
+                self._name,
+                batch,
+                self._timeout,
+                priority=-rank,
+                key=f"{self._name}-{batch.key}-{uuid.uuid4().hex[:8]}",
+            ): batch
+            for rank, batch in enumerate(batches)
+        }
+        for future in distributed.as_completed(pending, loop=self._client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:  # Dask gave up on it, or the scheduler is gone
+                outcome = Outcome(error=f"{type(error).__name__}: {error}")
+            yield pending.pop(future), outcome
+            future.release()
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _run(name: str, batch: Batch, timeout: float | None) -> Outcome:
+    outpost = distributed.get_worker().plugins[name]
+    assert isinstance(outpost, _Outpost)
+    return outpost.run(batch, timeout)
+
+
+def _mismatch(environments: Mapping[str, Environment]) -> str | None:
+    for kind, ours in environments.items():
+        theirs = environment(kind)
+        for library, version in ours.versions.items():
+            if (other := theirs.versions.get(library)) != version:
+                return f"has {library} {other}, where this machine has {version}."
+        if training_code(theirs) != ours.code:
+            return f"has other code for {kind} than this machine."
+    return None

@@ -1,0 +1,66 @@
+"""A job is the tasks that one worker runs together, because they share a fitted model."""
+
+import traceback
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.data.dataset import Dataset
+from harness.engine.task import Result, Task
+from harness.models.pipeline import ModelConfig
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Its names are the user's, and are in no key."""
+
+    dataset: str
+    model: str
+    purpose: str  # such as "repeat 0, fold 2"
+    data: str  # a fingerprint
+    config: ModelConfig
+    tasks: tuple[Task[Any], ...]  # those whose results are kept, each after its dependencies
+    repeat: int = 0
+    fold: int = 0
+    trains: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.dataset} / {self.model} / {self.purpose}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: dict[str, Any] = field(default_factory=dict)  # by key; those before any error
+    error: str | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What travels to a worker: a job's missing tasks, and the stored results that they need."""
+
+    data: str
+    config: ModelConfig
+    tasks: list[Task[Any]]
+    known: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        return self.tasks[0].key
+
+    def run(self, data: Dataset) -> Outcome:
+        computed, results = dict(self.known), {}
+
+        def result_of(task: Task[Result]) -> Result:
+            if task.key not in computed:
+                computed[task.key] = task.run(data, result_of)
+            result: Result = computed[task.key]
+            return result
+
+        try:
+            for task in self.tasks:
+                results[task.key] = result_of(task)
+        except Exception as error:
+            return Outcome(results, "".join(traceback.format_exception_only(error)).strip()[:2000])
+        finally:
+            computed.clear()  # `result_of` is in a cycle, which would keep a forest in memory
+        return Outcome(results)

@@ -1,0 +1,56 @@
+"""Run jobs on this machine's cores."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+import joblib
+import psutil
+
+from harness.data.dataset import Dataset
+from harness.engine.jobs import Batch, Job, Outcome
+from harness.engine.worker import Worker
+
+# A worker's peak, as measured: its libraries, plus the copies of the data that tuning holds.
+_BASE_BYTES, _BYTES_PER_VALUE = 400e6, 56
+
+
+class LocalExecutor:
+    def __init__(
+        self, datasets: Mapping[str, Dataset], workers: int, timeout: float | None, home: Path
+    ) -> None:
+        """`home` is the folder in which workers look first for a team's modules."""
+        self._datasets, self._timeout, self._home = datasets, timeout, home.resolve()
+        self._threads = ThreadPoolExecutor(workers)  # each only waits for its process
+        self._workers: dict[int, Worker] = {}
+        self._closed = False
+
+    def run(self, batches: list[Batch]) -> Iterator[tuple[Batch, Outcome]]:
+        futures = {self._threads.submit(self._run, batch): batch for batch in batches}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+
+    def _run(self, batch: Batch) -> Outcome:
+        worker = self._workers.setdefault(threading.get_ident(), Worker(self._home))
+        if self._closed:
+            worker.close()
+        return worker.run(batch, self._datasets[batch.data], self._timeout)
+
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in list(self._workers.values()):
+            worker.close()
+
+
+def default_workers(jobs: list[Job], datasets: Mapping[str, Dataset]) -> int:
+    """A worker for each core, or as many as fit in the free memory."""
+
+    def need(job: Job) -> float:
+        data, config = datasets[job.data], job.config
+        model = config.adapter.fit_bytes(config.fixed, config.space, len(data), len(data.labels))
+        return float(_BASE_BYTES + _BYTES_PER_VALUE * data.features.size + model)
+
+    cores = joblib.cpu_count() // max(job.config.threads for job in jobs)
+    return max(1, min(cores, int(psutil.virtual_memory().available // max(map(need, jobs)))))

@@ -1,0 +1,141 @@
+"""The chain at the heart of every cell: encode, tune, fit, predict."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.data.dataset import Dataset
+from harness.engine.environment import Environment
+from harness.engine.selection import Selection
+from harness.engine.task import ResultOf, Task
+from harness.machine import Machine, this_machine
+from harness.metrics import Metric, get_metric
+from harness.models.calibration import Calibration
+from harness.models.pipeline import ModelConfig, Pipeline, TrainingSet
+from harness.search.history import SearchHistory, history_of
+from harness.search.tuner import tune
+from harness.spec.knobs import Params
+
+
+@dataclass(frozen=True)
+class Encoded:
+    train: Dataset
+    test: Dataset | None
+    training: TrainingSet
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Encode(Task[Encoded]):
+    """The root of every chain, so its fields are in every key."""
+
+    rows: Selection
+    config: ModelConfig
+    environment: Environment
+    seed: int
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Encoded:
+        train, test = self.rows.of(data, self.seed)
+        started = time.perf_counter()
+        training = TrainingSet.of(train, self.config, self.seed)
+        return Encoded(train, test, training, time.perf_counter() - started)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    chosen: Params  # by the search; `rounds` is the count to use
+    params: Params  # those, with the fixed ones and the defaults
+    calibration: Calibration | None
+    history: SearchHistory
+    n_train: int
+    seconds: float
+    library_seconds: float
+    machine: Machine
+
+
+@dataclass(frozen=True, eq=False)
+class Tune(Task[Tuned]):
+    stores = Tuned
+
+    encode: Encode
+    metric: str
+    quantile: float
+    inner_folds: int
+
+    def metric_for(self, data: Dataset) -> Metric:
+        return get_metric(self.metric, data.task, self.quantile)
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Tuned:
+        encoded, config = result_of(self.encode), self.encode.config
+        defaults, metric = encoded.training.defaults, self.metric_for(data)
+        started = time.perf_counter()
+        tuning = tune(encoded.train, config, defaults, metric, self.inner_folds, self.encode.seed)
+        named = tuning.params | config.fixed
+        return Tuned(
+            chosen=tuning.params,
+            params={
+                knob: value
+                for knob, value in (defaults | tuning.params).items()
+                if value is not None or knob in named
+            },
+            calibration=tuning.calibration,
+            history=history_of(tuning),
+            n_train=len(encoded.train),
+            seconds=encoded.seconds + time.perf_counter() - started,
+            library_seconds=tuning.library_seconds,
+            machine=this_machine(),
+        )
+
+
+@dataclass(frozen=True)
+class Fitted:
+    pipeline: Pipeline
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Task[Fitted]):
+    """Not kept: a forest is far larger than its predictions, and quicker to refit than to tune."""
+
+    encode: Encode
+    tune: Tune
+    calibrated: bool = True
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Fitted:
+        training, tuned = result_of(self.encode).training, result_of(self.tune)
+        started = time.perf_counter()
+        pipeline = training.fit(tuned.chosen, tuned.calibration if self.calibrated else None)
+        return Fitted(pipeline, time.perf_counter() - started)
+
+
+@dataclass(frozen=True)
+class Predicted:
+    values: Array
+    fit_seconds: float
+    seconds: float
+    machine: Machine
+
+
+@dataclass(frozen=True, eq=False)
+class Predict(Task[Predicted]):
+    """The fold's test rows."""
+
+    stores = Predicted
+
+    fit: Fit
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Predicted:
+        fitted, test = result_of(self.fit), result_of(self.fit.encode).test
+        assert test is not None
+        return predict(fitted.pipeline, test, fitted.seconds)
+
+
+def predict(pipeline: Pipeline, rows: Dataset, fit_seconds: float) -> Predicted:
+    started = time.perf_counter()
+    values = pipeline.predict(rows.features)
+    seconds = time.perf_counter() - started
+    if not np.isfinite(values).all():
+        raise ValueError("the model predicted values that are not finite")
+    return Predicted(values, fit_seconds, seconds, this_machine())

@@ -1,1 +1,0 @@
-"""Finished cells on disk, and the result files derived from them."""

@@ -1,0 +1,120 @@
+"""From a plan and its outcomes to a `Study`. Nothing after this knows of tasks or of the data."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from harness.arrays import Array
+from harness.data.folds import Fold
+from harness.engine.jobs import Job
+from harness.engine.plan import CellPlan, ModelPlan, Plan
+from harness.engine.scheduler import Outcomes
+from harness.seeds import digest
+from harness.study.features import banded_rows, bin_counts
+from harness.study.manifest import Manifest
+from harness.study.protocol import Context, Protocol
+from harness.study.study import (
+    Cell,
+    DatasetStudy,
+    Failure,
+    ModelStudy,
+    OnHoldout,
+    Study,
+    SweepPoint,
+    Timing,
+)
+
+
+def study_of(
+    plan: Plan,
+    manifest: Manifest,
+    protocols: Mapping[str, Protocol],
+    models: Mapping[tuple[str, str], ModelStudy],
+    looks: Mapping[str, int],
+) -> Study:
+    """`models` is by dataset and name; `looks` counts the specs scored on each holdout."""
+    datasets = []
+    for dataset in plan.inputs:
+        protocol, data, holdout = (
+            protocols[dataset.name],
+            dataset.prepared.data,
+            dataset.prepared.holdout,
+        )
+        shifts = {
+            name: bin_counts(column, holdout.features[name])
+            for name, column in data.features.items()
+            if holdout is not None
+        }
+        own = {name: models[dataset.name, name] for name in sorted(protocol.searches)}
+        bands = banded_rows(data, protocol.tested, plan.spec.seed)
+        datasets.append(DatasetStudy(protocol, own, bands, shifts, looks.get(dataset.name)))
+    return Study(manifest, datasets)
+
+
+def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> ModelStudy:
+    """Once all of the model's jobs have ended."""
+
+    def cells(plans: list[CellPlan]) -> list[Cell | Failure]:
+        pairs = zip(plans, protocol.folds, strict=True)
+        return [cell_of(cell, fold, protocol, outcomes) for cell, fold in pairs]
+
+    keys = [task.key for job in plan.jobs for task in job.tasks]
+    return ModelStudy(
+        name=plan.model.name,
+        key=digest(protocol.name, plan.model.name, keys),
+        cells=cells(plan.cells),
+        sweep=[SweepPoint(value, cells(plans)) for value, plans in plan.sweep.items()],
+        halves=_halves(plan, outcomes),
+        holdout=_on_holdout(plan, protocol, outcomes),
+        failures=[_failure(job, outcomes) for job in plan.jobs if job in outcomes.errors],
+    )
+
+
+def cell_of(plan: CellPlan, fold: Fold, protocol: Protocol, outcomes: Outcomes) -> Cell | Failure:
+    tuned, predicted = outcomes.of(plan.predict.fit.tune), outcomes.of(plan.predict)
+    if tuned is None or predicted is None:
+        return _failure(plan.job, outcomes)
+    probed = outcomes.of(plan.probe)
+    after_tuning = [predicted.fit_seconds, predicted.seconds, probed.seconds if probed else 0.0]
+    fit, predict, explain = after_tuning
+    library = tuned.library_seconds + sum(after_tuning)
+    machines = list(dict.fromkeys([tuned.machine, predicted.machine]))
+    return Cell(
+        predictions=predicted.values,
+        scores=_scores(protocol, protocol.rows.take(fold.test), predicted.values),
+        n_train=tuned.n_train,
+        params=tuned.params,
+        search=tuned.history,
+        importance=probed.importance if probed else {},
+        out_of_bag=probed.out_of_bag if probed else None,
+        timing=Timing(tuned.seconds, fit, predict, explain, library, machines),
+    )
+
+
+def _scores(protocol: Protocol, rows: Context, predictions: Array) -> dict[str, float]:
+    weights = None if (rows.weights == 1).all() else rows.weights  # quicker, and exact in counts
+    return {
+        name: protocol.metric_for(name)(rows.y, predictions, weights) for name in protocol.metrics
+    }
+
+
+def _halves(plan: ModelPlan, outcomes: Outcomes) -> list[Array]:
+    if any(outcomes.missing(halves.job) for halves in plan.halves):
+        return []
+    return [
+        np.array([[outcomes.results[task.key].values for task in pair] for pair in halves.pairs])
+        for halves in plan.halves
+    ]
+
+
+def _on_holdout(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> OnHoldout | None:
+    packaged = outcomes.of(plan.final.package)
+    predicted = outcomes.of(plan.holdout.predict) if plan.holdout else None
+    if packaged is None or predicted is None or protocol.holdout is None:
+        return None
+    scores = _scores(protocol, protocol.holdout, predicted.values)
+    return OnHoldout(predicted.values, scores, packaged.params, packaged.sha256)
+
+
+def _failure(job: Job, outcomes: Outcomes) -> Failure:
+    return Failure(job.dataset, job.model, job.repeat, job.fold, str(job), outcomes.errors[job])

@@ -1,0 +1,185 @@
+"""From a plan to each dataset's protocol, and to the manifest."""
+
+import os
+import platform
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness.data.dataset import Dataset, hash_frame
+from harness.data.prepare import Prepared
+from harness.data.sources import describe_source
+from harness.engine.environment import training_code, version
+from harness.engine.inputs import DatasetInput
+from harness.engine.plan import ModelPlan, Plan
+from harness.machine import this_machine
+from harness.models.encoding import POLICY
+from harness.search.space import describe
+from harness.search.tuner import most_fits
+from harness.seeds import digest
+from harness.spec.document import Document
+from harness.spec.schema import Spec
+from harness.study.manifest import RESULTS_FORMAT, Fingerprints, Manifest
+from harness.study.protocol import (
+    Context,
+    Description,
+    Levels,
+    ModelDescription,
+    Protocol,
+    SearchSettings,
+)
+from harness.text import label_key
+
+
+def protocols_of(plan: Plan) -> dict[str, Protocol]:
+    """By dataset, in the spec's order."""
+    plans = {(each.dataset.name, each.model.name): each for each in plan.models}
+    return {
+        dataset.name: _protocol(
+            dataset, [plans[dataset.name, model.name] for model in dataset.models], plan.spec
+        )
+        for dataset in plan.inputs
+    }
+
+
+def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Protocol:
+    prepared = dataset.prepared
+    segments = {column: _levels(prepared.context[column]) for column in prepared.spec.segments}
+
+    def context(data: Dataset) -> Context:
+        times, truth = (
+            prepared.context[role].to_numpy()[data.rows] if role in prepared.context else None
+            for role in ("(time)", "(truth)")
+        )
+        own = {name: Levels(each.names, each.codes[data.rows]) for name, each in segments.items()}
+        return Context(data.rows, data.y, data.weights_or_ones, data.units, times, truth, own)
+
+    return Protocol(
+        about=_description(dataset, plans, spec),
+        metrics=dataset.metrics,
+        quantile=spec.quantile,
+        rows=context(prepared.data),
+        folds=dataset.folds,
+        holdout=None if prepared.holdout is None else context(prepared.holdout),
+        holdout_start=prepared.holdout_start,
+        searches={
+            model.name: SearchSettings(
+                defaults=model.config.adapter.defaults | model.config.fixed,
+                space=model.config.space,
+                trials=model.config.trials,
+                early_stopping=model.config.early_stopping,
+                sweep=list(model.sweep),
+            )
+            for model in dataset.models
+        },
+    )
+
+
+def _levels(values: pd.Series) -> Levels:
+    names = values.astype(object) if values.dtype == "category" else values.map(label_key)
+    codes, distinct = pd.factorize(names.where(values.notna(), "(missing)").astype("str"))
+    return Levels(list(distinct), codes.astype(np.int32))
+
+
+def _description(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Description:
+    prepared, data, repeats = dataset.prepared, dataset.prepared.data, dataset.folds[-1].repeat + 1
+    return Description(
+        name=dataset.name,
+        task=data.task,
+        rows=len(data),
+        labels=data.labels,
+        metric=dataset.metrics[0],
+        repeats=repeats,
+        timed=data.times is not None,
+        synthetic=prepared.spec.generator is not None,
+        source=describe_source(prepared.spec),
+        credit=prepared.spec.credit,
+        description=_data_in_words(prepared),
+        folds=_folds_in_words(prepared, spec, repeats),
+        remarks=prepared.remarks,
+        models={plan.model.name: _model_description(plan, spec) for plan in plans},
+    )
+
+
+def _data_in_words(prepared: Prepared) -> str:
+    data, spec = prepared.data, prepared.spec
+    categories = (data.features.dtypes == "category").sum()
+    text = f"{len(data):,} rows and {data.features.shape[1]} features ({categories} categorical); "
+    if data.task == "binary":
+        share = f"{np.mean(data.y):.1%} '{data.labels[1]}'"
+        text += f"binary target {spec.target}, {share} (the positive class)"
+    else:
+        kind = f"{len(data.labels)}-class" if data.labels else "regression"
+        text += f"{kind} target {spec.target}"
+    text += f"; weighted by {spec.weight}" if spec.weight else ""
+    text += f"; {len(prepared.holdout):,} more rows are held out" if prepared.holdout else ""
+    return f"{text}."
+
+
+def _folds_in_words(prepared: Prepared, spec: Spec, repeats: int) -> str:
+    dataset = prepared.spec
+    kind = "stratified" if prepared.data.labels else "shuffled"
+    kind = f"forward in {dataset.time}" if dataset.time else kind
+    kind += f", with a gap of {dataset.gap}" if dataset.gap else ""
+    kind += f", keeping each {dataset.group} whole" if dataset.group else ""
+    times = f" × {repeats} repeats" if repeats > 1 else ""
+    return f"{spec.cv.folds} outer folds{times} and {spec.cv.inner_folds} inner folds, {kind}"
+
+
+def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
+    config, adapter = plan.model.config, plan.model.config.adapter
+    constrained = [f"monotonic in {', '.join(config.monotonic)}"] if config.monotonic else []
+    fits = sum(most_fits(job.config, spec.cv.inner_folds) for job in plan.tuned_jobs)
+    return ModelDescription(
+        kind=config.kind,
+        trials=config.trials,
+        space=describe(config) if adapter.learns else "a column of existing scores",
+        categories="its own handling" if adapter.reads_frames(config.kind) else POLICY,
+        notes=["stops early"] * config.early_stopping + constrained + plan.model.notes,
+        cells=len(plan.tuned_jobs),
+        fits=fits + sum(len(halves.job.tasks) for halves in plan.halves),
+        learns=adapter.learns,
+    )
+
+
+def fingerprints(prepared: Prepared) -> Fingerprints:
+    holdout = None if prepared.holdout is None else prepared.holdout.fingerprint
+    return Fingerprints(prepared.data.fingerprint, holdout, hash_frame(prepared.context))
+
+
+def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:
+    spec = plan.spec.model_dump(mode="json", fallback=repr)
+    data = {dataset.name: fingerprints(dataset.prepared) for dataset in plan.inputs}
+    code = {kind: training_code(environment) for kind, environment in plan.environments.items()}
+    versions = {k: v for each in plan.environments.values() for k, v in each.versions.items()}
+    finals = defaultdict[str, dict[str, str]](dict)
+    for each in plan.models:
+        finals[each.dataset.name][each.model.name] = each.final.package.key
+    return Manifest(
+        format=RESULTS_FORMAT,
+        revision=digest(spec, {name: vars(own) for name, own in data.items()}, code, versions)[:8],
+        spec=spec,
+        data=data,
+        code=code,
+        versions=versions,
+        spec_file=Path(os.path.relpath(document.path, folder.resolve())).as_posix(),
+        final_models=dict(finals),
+        harness=version("gbm-harness"),
+        python=platform.python_version(),
+        commit=_commit(document.folder),
+        hardware=this_machine(),
+    )
+
+
+def _commit(folder: Path) -> str | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return (
+            subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+            or None
+        )
+    except OSError:
+        return None

@@ -1,0 +1,138 @@
+"""A results folder: reading it, and publishing to it without losing anything that was there."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.errors import InputError
+from harness.files import as_json, write_atomically
+from harness.records import as_record
+from harness.spec.schema import Spec
+from harness.study.manifest import RESULTS_FORMAT, Manifest
+
+STUDY_FILE = "study.npz"
+_ALWAYS = (
+    *("folds.csv", "timings.csv", "trials.parquet", "predictions.parquet", STUDY_FILE),
+    *("summary.json", "report.html", "report.md", "manifest.json"),
+)
+_WITH_HOLDOUT, _WITH_SWEEP = ("holdout.csv", "holdout_predictions.parquet"), ("sweep.csv",)
+_RESULT_FILES = (*_ALWAYS, *_WITH_HOLDOUT, *_WITH_SWEEP)
+_RECEIPTS = ".written"  # for each file that harness wrote here, the hashes that it may have
+
+Say = Callable[[str], None]
+
+
+@contextmanager
+def exclusive(folder: Path, say: Say) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Another run is using {folder}; waiting for it to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        later = content["format"] > RESULTS_FORMAT
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path.parent} holds no finished run: cannot read {path.name}.") from None
+    if later:
+        raise InputError(f"{path} was written by a later version of harness; upgrade to read it.")
+    return content
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return as_record(Manifest, read_json(folder / "manifest.json"))
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(f"{folder} holds no finished run: manifest.json is not ours.") from None
+
+
+def result_files(spec: Spec) -> list[str]:
+    """The names that a run of this spec writes."""
+    held = any(dataset.holdout for dataset in spec.datasets)
+    return [*_ALWAYS, *(_WITH_HOLDOUT if held else ()), *(_WITH_SWEEP if spec.sweep else ())]
+
+
+def own_files(folder: Path) -> dict[str, list[str]]:
+    """The files that harness wrote here, each with the hashes that it may have."""
+    if (folder / _RECEIPTS).exists():
+        receipts: dict[str, list[str]] = json.loads((folder / _RECEIPTS).read_bytes())
+        return receipts
+    try:  # 0.2.0 kept no receipts, and copies of results lack them
+        names = result_files(Spec.model_validate(read_manifest(folder).spec))
+    except ValueError:
+        return {}
+    return {name: [_hash(folder / name)] for name in names if (folder / name).is_file()}
+
+
+def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse to write over, or to clear away, a file that is someone else's or is being read."""
+    own, inputs = own_files(folder), {path.resolve() for path in inputs}
+    for name in [*names, *own]:
+        path = folder / name
+        if path.resolve() in inputs or (path.exists() and name not in own):
+            whose = "the spec reads it" if path.resolve() in inputs else "harness did not write it"
+            raise InputError(
+                f"the results would replace {path}, but {whose}. Move it, or choose another "
+                "--out or `name`."
+            )
+
+
+def publish(folder: Path, files: dict[str, bytes], revision: str, say: Say) -> None:
+    """Replace the earlier run's files. Those of another revision go to history/ first."""
+    own = own_files(folder)
+    try:
+        earlier = read_manifest(folder).revision
+    except InputError:
+        earlier = revision
+    if earlier != revision and not (kept := folder / "history" / earlier).exists():
+        partial = kept.with_suffix(".partial")
+        partial.mkdir(parents=True, exist_ok=True)
+        for name in _RESULT_FILES:
+            if name in own and (folder / name).exists():
+                shutil.copyfile(folder / name, partial / name)
+        partial.rename(kept)
+    rewrite(folder, files, say, remove=own.keys() - files.keys())
+
+
+def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:
+    """Receipts go first and the manifest last, so that a kill leaves no file unaccounted for."""
+    check_free(folder, [name for name in files if name in _RESULT_FILES])
+    own = own_files(folder)
+    for name in own.keys() & {*files, *remove}:
+        path = folder / name
+        if path.is_file() and (found := _hash(path)) not in own[name]:
+            write_atomically(
+                kept := folder / "history/edited" / found[:8] / name, path.read_bytes()
+            )
+            say(f"{path} was changed after harness wrote it; that version is now {kept}.")
+    new = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
+    either = {name: own.get(name, []) + new.get(name, []) for name in own | new}
+    write_atomically(folder / _RECEIPTS, as_json(either))
+    for name in remove:
+        (folder / name).unlink(missing_ok=True)
+    for name in sorted(files, key=lambda name: name == "manifest.json"):
+        write_atomically(folder / name, files[name])
+    left = {name: hashes for name, hashes in (own | new).items() if name not in remove}
+    write_atomically(folder / _RECEIPTS, as_json(left))
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,41 @@
+"""Data flows one way: a module imports only from its own stage and from earlier ones."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.engine.code import imports_of
+
+PACKAGE = Path(__file__).parents[1] / "harness"
+MODULES = sorted(
+    ".".join(("harness", *path.relative_to(PACKAGE).with_suffix("").parts))
+    for path in PACKAGE.rglob("[!_]*.py")
+)
+SHARED = {"arrays", "errors", "files", "machine", "records", "seeds", "text"}
+STAGES = [
+    *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"engine"}),
+    *({"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}, {"cli"}),
+]
+# Earlier stages that a stage must know nothing of.
+HIDDEN = {
+    "gbm": SHARED,
+    "analysis": {"engine", "models", "search"},
+    "report": {"engine", "models", "search", "data", "tracking"},
+    "tracking": {"engine", "models", "search", "report"},
+}
+
+
+def part(module):
+    return module.split(".")[1]
+
+
+def stage(name):
+    return next(index for index, names in enumerate(STAGES) if name in names)
+
+
+@pytest.mark.parametrize("own", sorted(set(map(part, MODULES))))
+def test_imports_point_at_earlier_stages(own):
+    imports = [(m, other) for m in MODULES if part(m) == own for other in imports_of(m)]
+    later = [(m, other) for m, other in imports if stage(part(other)) > stage(own)]
+    hidden = [(m, other) for m, other in imports if part(other) in HIDDEN.get(own, ())]
+    assert later + hidden == []
