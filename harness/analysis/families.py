@@ -47,7 +47,10 @@ def may_be_best(scores: Mapping[str, Measurement], sign: int) -> list[str]:
 
     def is_beaten(model: str) -> bool:
         gaps = jointly({name: scores[name] - scores[model] for name in scores if name != model})
-        return any(sign * gap.value > 0 and gap.p() < ALPHA for gap in gaps.values())
+        leads = [gap for gap in gaps.values() if sign * gap.value > 0]
+        # All share one adjustment, which is slow to compute, so only the clearest lead needs it.
+        clearest = min(leads, key=lambda lead: replace(lead, loadings=()).p(), default=None)
+        return clearest is not None and clearest.p() < ALPHA
 
     ranked = sorted(scores, key=lambda name: (-sign * scores[name].value, name))
     return [model for model in ranked if not is_beaten(model)]
