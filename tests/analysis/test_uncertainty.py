@@ -98,10 +98,10 @@ def test_identical_predictions_differ_by_exactly_nothing(metric):
 )
 def test_the_interval_and_the_p_value_agree(value, error, df, family, loadings, tails, null):
     estimate = Estimate(value, error, df, family, loadings, tails, (0, 1))
-    if min(abs(null - estimate.low), abs(null - estimate.high)) > 1e-9:
-        assert (estimate.low < null < estimate.high) == (estimate.p(null) >= 0.05)
-    for end in {estimate.low, estimate.high} - {0, 1} if error else ():
-        assert estimate.p(end) == pytest.approx(0.05, abs=1e-4)
+    ends = np.array([estimate.low, estimate.high])
+    for candidate in null, *(ends - 1e-7), *(ends + 1e-7):
+        if np.abs(candidate - ends).min() > 1e-8:
+            assert (ends[0] < candidate < ends[1]) == (estimate.p(candidate) >= 0.05)
 
 
 def test_verdicts():
