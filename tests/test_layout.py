@@ -11,7 +11,7 @@ MODULES = sorted(
     ".".join(("harness", *path.relative_to(PACKAGE).with_suffix("").parts))
     for path in PACKAGE.rglob("[!_]*.py")
 )
-SHARED = {"arrays", "errors", "files", "machine", "records", "seeds", "text"}
+SHARED = {"arrays", "errors", "files", "machine", "numerals", "records", "seeds", "text"}
 STAGES = [
     *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"engine"}),
     *({"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}, {"cli"}),

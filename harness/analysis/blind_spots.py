@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from harness.analysis.inference import Estimate
+from harness.analysis.estimate import Estimate
 from harness.analysis.summary import BlindSpot
 from harness.arrays import Array
 from harness.metrics import as_numbers

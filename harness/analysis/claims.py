@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness.analysis.averages import COSTS
-from harness.analysis.evidence import PARTS, Evidence, Measure
-from harness.analysis.inference import Estimate, Scores
+from harness.analysis.estimate import Estimate, rows_to_settle
+from harness.analysis.evidence import PARTS, Claimed, Evidence, Quantity
 from harness.analysis.summary import ClaimVerdict, JudgedClaim
+from harness.analysis.uncertainty import Measurement
 from harness.errors import InputError, unknown
 from harness.metrics import METRICS
 from harness.spec.schema import Claim, Spec
@@ -21,13 +22,17 @@ class Case:
 
     claim: Claim
     dataset: str
-    measure: Measure
+    quantity: Quantity
     label: str
     sign: int  # 1 where more of the metric is better
 
     @property
+    def subject(self) -> Claimed:
+        return frozenset(filter(None, (self.claim.model, self.claim.against))), self.quantity
+
+    @property
     def text(self) -> str:
-        claim, measure = self.claim, self.measure
+        claim, quantity = self.claim, self.quantity
         if claim.beats:
             text = f"{claim.model} beats {claim.beats} on {self.label}"
             text += f" by {claim.by:g}" if claim.by else ""
@@ -36,9 +41,9 @@ class Case:
             text = f"{claim.model} matches {claim.matches} on {self.label} within {claim.within:g}"
         else:
             text = f"{claim.model} reaches {self.label} {claim.reaches:g}"
-        text += f" where {measure.segment[0]} is {measure.segment[1]}" if measure.segment else ""
-        text += f" at sweep value {measure.at[0]}" if measure.at else ""
-        return text + " on the holdout" * (measure.scope == "holdout")
+        text += f" where {quantity.segment[0]} is {quantity.segment[1]}" if quantity.segment else ""
+        text += f" at sweep value {quantity.at[0]}" if quantity.at else ""
+        return text + " on the holdout" * (quantity.scope == "holdout")
 
 
 def cases(spec: Spec, protocols: list[Protocol]) -> list[Case]:
@@ -82,7 +87,7 @@ def _case(claim: Claim, protocol: Protocol, spec: Spec) -> Case:
                 raise unknown(f"sweep value for {model}:", claim.at, values, "at")
         at = (claim.at,)
     segment = _segment(claim, protocol)
-    return Case(claim, protocol.name, Measure(name, claim.scope, segment, at), label, sign)
+    return Case(claim, protocol.name, Quantity(name, claim.scope, segment, at), label, sign)
 
 
 def _segment(claim: Claim, protocol: Protocol) -> tuple[str, str] | None:
@@ -98,16 +103,18 @@ def _segment(claim: Claim, protocol: Protocol) -> tuple[str, str] | None:
     return column, level if level in names else alike[0]
 
 
-def judge(case: Case, evidence: Evidence, family: int) -> JudgedClaim:
-    claim = case.claim.model_copy(update={"metric": case.measure.metric, "dataset": case.dataset})
+def judge(case: Case, evidence: Evidence) -> JudgedClaim:
+    claim = case.claim.model_copy(update={"metric": case.quantity.metric, "dataset": case.dataset})
     judged = partial(JudgedClaim, case.text, case.dataset, claim)
-    scores = _quantity(case, evidence)
-    estimate = scores and scores.estimate(family)
-    if not scores or not estimate:
-        reason = "These rows are too few to judge it." if scores else "A fit that it needs failed."
+    measured = _measured(case, evidence)
+    estimate = measured.estimate(evidence.n_claims) if measured else None
+    if estimate is None:
+        reason = (
+            "These rows are too few to judge it." if measured else "A fit that it needs failed."
+        )
         return judged("inconclusive", reason)
     verdict = _verdict(case, estimate)
-    outlook = _outlook(case, scores, evidence, family) if verdict == "inconclusive" else None
+    outlook = _outlook(case, estimate, evidence) if verdict == "inconclusive" else None
     span = (estimate.value, estimate.low, estimate.high)
     if claim.matches:
         return judged(verdict, outlook, "difference", *span)
@@ -118,12 +125,12 @@ def judge(case: Case, evidence: Evidence, family: int) -> JudgedClaim:
     return judged(verdict, outlook, "lead" if claim.beats else "score", *span, p)
 
 
-def _quantity(case: Case, evidence: Evidence) -> Scores | None:
+def _measured(case: Case, evidence: Evidence) -> Measurement | None:
     """The score itself, a difference, or for `beats` a lead (or log ratio): positive if it wins."""
-    claim, own = case.claim, evidence.scores(case.claim.model, case.measure)
+    claim, own = case.claim, evidence.measured(case.claim.model, case.quantity)
     if claim.against is None or own is None:
         return own
-    other = evidence.scores(claim.against, case.measure)
+    other = evidence.measured(claim.against, case.quantity)
     if other is None:
         return None
     if claim.times != 1:
@@ -146,13 +153,13 @@ def _verdict(case: Case, estimate: Estimate) -> ClaimVerdict:
     return "supported" if holds else "refuted" if fails else "inconclusive"
 
 
-def _outlook(case: Case, scores: Scores, evidence: Evidence, family: int) -> str:
-    if scores.observed is not None:
-        return "Only a larger holdout can settle it."
-    if evidence.protocol.about.timed or case.measure.metric in PARTS:
-        return "Repeats do not apply here; only more data can settle it."
-    if wanted := scores.repeats_to_settle(
-        evidence.protocol.about.repeats, family, partial(_verdict, case)
-    ):
-        return f"About {wanted} repeats could settle it, if the estimate holds."
-    return "More repeats are unlikely to settle it; it needs more data."
+def _outlook(case: Case, estimate: Estimate, evidence: Evidence) -> str:
+    if case.quantity.metric in COSTS | PARTS:  # only the folds can show how these vary
+        return "More folds may settle it."
+    within = case.claim.within
+    threshold = math.copysign(within, estimate.value) if within else _threshold(case.claim)
+    rows = rows_to_settle(estimate, evidence.n_rows(case.quantity), threshold)
+    if rows is None:
+        return "The estimate lies on the claim's very threshold."
+    kind = "holdout rows" if case.quantity.scope == "holdout" else "rows"
+    return f"About {rows:,} such {kind} would settle it, if the estimate holds."

@@ -1,13 +1,11 @@
-"""The leaderboard, and models' gaps: on the folds, on the holdout, by segment and in a sweep."""
+"""The leaderboard, and models' gaps: on the folds, on the holdout and by segment."""
 
-from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from harness.analysis.averages import COSTS, averages
-from harness.analysis.evidence import Evidence, Measure
-from harness.analysis.inference import Estimate, verdict
+from harness.analysis.estimate import Estimate, rows_to_settle, verdict
+from harness.analysis.evidence import PARTS, Evidence, Quantity
 from harness.analysis.summary import (
     BiasVariance,
     Comparison,
@@ -15,73 +13,81 @@ from harness.analysis.summary import (
     Scope,
     SegmentScore,
     Standing,
-    SweepScore,
 )
+from harness.analysis.uncertainty import average
 from harness.study.protocol import Context
 from harness.study.study import Cell
 
 MAX_SEGMENT_LEVELS = 20
+BOOSTERS = "boosters"  # stands for a model's name where they are pooled
 
 
 def leaderboard(evidence: Evidence) -> list[Standing]:
     """A model with a failed fold comes last."""
-    metric, ranked, standings = evidence.metric.name, evidence.ranked, []
+    ranked, standings = evidence.ranked, []
     for model in dict.fromkeys([*ranked, *evidence.study.models]):
-        cells, estimate = (
-            evidence.study.models[model].cells,
-            _estimate(evidence, model, Measure(metric)),
-        )
+        cells, score = evidence.study.models[model].cells, evidence.score(model, evidence.main)
         standings.append(
             Standing(
                 dataset=evidence.name,
                 model=model,
-                metric=metric,
+                metric=evidence.metric.name,
                 rank=ranked.index(model) + 1 if model in ranked else None,
                 folds=sum(isinstance(cell, Cell) for cell in cells),
                 of=len(cells),
                 averages=evidence.averages.get(model),
-                low=estimate.low if estimate else None,
-                high=estimate.high if estimate else None,
+                low=score.low if score else None,
+                high=score.high if score else None,
             )
         )
     return standings
 
 
 def pairs(evidence: Evidence, scope: Scope) -> list[Comparison]:
-    """Every pair, with the baseline always the one compared against."""
-    measure = Measure(evidence.metric.name, scope)
-    every = list(combinations(sorted(evidence.ranked, key=lambda m: m == evidence.baseline), 2))
-    family = sum((frozenset(pair), measure) not in evidence.claimed for pair in every)
-    return list(filter(None, (compare(evidence, *pair, measure, family) for pair in every)))
+    """Each model against the baseline, which is one family, and then the rest, which is another."""
+    quantity = Quantity(evidence.metric.name, scope)
+    others = list(combinations([m for m in evidence.ranked if m != evidence.baseline], 2))
+    gaps = {pair: evidence.gap(*pair, quantity, len(others)) for pair in others}
+    rest = [comparison(evidence, *pair, quantity, gap) for pair, gap in gaps.items() if gap]
+    return [*to_baseline(evidence, quantity).values(), *rest]
 
 
-def compare(
-    evidence: Evidence, model: str, against: str, measure: Measure, family: int
-) -> Comparison | None:
-    """A pair that a claim is about takes the claims' adjustment, so that the two agree."""
-    family = evidence.claimed.get((frozenset((model, against)), measure), family)
-    gap = evidence.gap(model, against, measure)
-    estimate = gap and gap.estimate(family)
-    if model == against or not gap or not estimate:
+def to_baseline(evidence: Evidence, quantity: Quantity, family: int = 1) -> dict[str, Comparison]:
+    return {
+        model: comparison(evidence, model, evidence.baseline, quantity, gap)
+        for model, gap in evidence.gaps_to_baseline(quantity, family).items()
+    }
+
+
+def pooled(evidence: Evidence) -> Comparison | None:
+    """Does boosting beat the baseline? That is one question, so it gets one gap: their mean."""
+    boosters = evidence.protocol.about.boosters_against(evidence.baseline)
+    if not boosters or not {*boosters, evidence.baseline} <= {*evidence.ranked}:
         return None
-    is_main = measure.metric == evidence.metric.name
+    gaps = [evidence.difference(model, evidence.baseline, evidence.main) for model in boosters]
+    gap = average(list(filter(None, gaps))).estimate()
+    return comparison(evidence, BOOSTERS, evidence.baseline, evidence.main, gap) if gap else None
+
+
+def comparison(
+    evidence: Evidence, model: str, against: str, quantity: Quantity, gap: Estimate
+) -> Comparison:
+    is_main = quantity.metric == evidence.metric.name
     sign, margin = (evidence.metric.sign, evidence.spec.margin) if is_main else (-1, None)
-    judge, repeats = partial(verdict, sign=sign, margin=margin), None
-    repeatable = is_main and measure.scope == "cv" and not evidence.protocol.about.timed
-    if judge(estimate) == "inconclusive" and repeatable and against == evidence.baseline:
-        repeats = gap.repeats_to_settle(evidence.protocol.about.repeats, family, judge)
+    outcome, n_rows = verdict(gap, sign, margin), evidence.n_rows(quantity)
+    undecided = is_main and outcome == "inconclusive"
     return Comparison(
         dataset=evidence.name,
         model=model,
         against=against,
-        metric=measure.metric,
-        difference=estimate.value,
-        low=estimate.low,
-        high=estimate.high,
-        p=estimate.p(),
-        verdict=judge(estimate),
-        repeats_to_settle=repeats,
-        family=family,
+        metric=quantity.metric,
+        difference=gap.value,
+        low=gap.low,
+        high=gap.high,
+        p=gap.p(),
+        verdict=outcome,
+        family=gap.family * max(1, len(gap.loadings)),
+        rows_to_settle=rows_to_settle(gap, n_rows, margin=margin) if undecided else None,
     )
 
 
@@ -89,15 +95,15 @@ def holdout_scores(evidence: Evidence) -> list[HoldoutScore]:
     metric, scores = evidence.metric.name, []
     for model in evidence.ranked:
         if final := evidence.study.models[model].holdout:
-            estimate = _estimate(evidence, model, Measure(metric, "holdout"))
+            score = evidence.score(model, Quantity(metric, "holdout"))
             scores.append(
                 HoldoutScore(
                     dataset=evidence.name,
                     model=model,
                     n=len(final.predictions),
                     score=final.scores[metric],
-                    low=estimate.low if estimate else None,
-                    high=estimate.high if estimate else None,
+                    low=score.low if score else None,
+                    high=score.high if score else None,
                     scores=dict(final.scores),
                     params=final.params,
                     sha256=final.sha256,
@@ -110,22 +116,18 @@ def segments(evidence: Evidence) -> list[SegmentScore]:
     """Each model in each named segment, and its gap to the baseline; one family for each scope."""
     scopes: dict[Scope, Context] = {"cv": evidence.tested}
     scopes |= {"holdout": evidence.protocol.holdout} if evidence.protocol.holdout else {}
-    levels = _commonest_levels([evidence.protocol.rows, *list(scopes.values())[1:]])
-    family, scores = max(1, len(levels) * (len(evidence.ranked) - 1)), []
+    levels, scores = _commonest_levels([evidence.protocol.rows, *list(scopes.values())[1:]]), []
     for scope, rows in scopes.items():
-        for segment in levels:
-            measure = Measure(evidence.metric.name, scope, segment)
-            n_rows = int(rows.in_segment(segment).sum())
+        for column, level in levels:
+            quantity = Quantity(evidence.metric.name, scope, (column, level))
+            gaps = to_baseline(evidence, quantity, len(levels))
+            n_rows = int(rows.in_segment(quantity.segment).sum())
             for model in evidence.ranked:
-                estimate = _estimate(evidence, model, measure)
+                score = evidence.score(model, quantity)
+                value, low, high = (score.value, score.low, score.high) if score else [None] * 3
+                gap = gaps.get(model)
                 scores.append(
-                    SegmentScore(
-                        *(scope, *segment, n_rows, model),
-                        score=estimate.value if estimate else None,
-                        low=estimate.low if estimate else None,
-                        high=estimate.high if estimate else None,
-                        gap=compare(evidence, model, evidence.baseline, measure, family),
-                    )
+                    SegmentScore(scope, column, level, n_rows, model, value, low, high, gap)
                 )
     return scores
 
@@ -141,40 +143,18 @@ def _commonest_levels(parts: list[Context]) -> list[tuple[str, str]]:
 
 def bias_and_variance(evidence: Evidence) -> list[BiasVariance]:
     """Noise cannot be told from bias without the truth, but it cancels between two models."""
-    models = [model for model in evidence.ranked if evidence.scores(model, Measure("variance"))]
-    family = max(1, 2 * (len(models) - 1))
-
-    def mean(model: str, part: str) -> float:
-        scores = evidence.scores(model, Measure(part))
-        assert scores
-        return float(scores.draws.mean())
-
+    bias, variance = (to_baseline(evidence, Quantity(part), len(PARTS)) for part in PARTS)
     return [
         BiasVariance(
             model=model,
-            bias=mean(model, "bias"),
-            variance=mean(model, "variance"),
-            true_bias=None if evidence.tested.truth is None else mean(model, "true_bias"),
-            bias_gap=compare(evidence, model, evidence.baseline, Measure("bias"), family),
-            variance_gap=compare(evidence, model, evidence.baseline, Measure("variance"), family),
+            bias=float(np.mean([each.bias for each in parts])),
+            variance=float(np.mean([each.variance for each in parts])),
+            true_bias=float(np.mean([p.true_bias for p in parts]))
+            if evidence.knows_truth
+            else None,
+            bias_gap=bias.get(model),
+            variance_gap=variance.get(model),
         )
-        for model in models
+        for model in evidence.ranked
+        if (parts := evidence.parts(model))
     ]
-
-
-def sweep(evidence: Evidence) -> list[SweepScore]:
-    metric, scores = evidence.metric.name, []
-    for model, search in evidence.protocol.searches.items():
-        for value in search.sweep:
-            if estimate := _estimate(evidence, model, Measure(metric, at=(value,))):
-                own = averages(evidence.cells(model, (value,)), metric)
-                costs = {name: getattr(own, name) for name in COSTS}
-                scores.append(
-                    SweepScore(model, value, estimate.value, estimate.low, estimate.high, **costs)
-                )
-    return scores
-
-
-def _estimate(evidence: Evidence, model: str, measure: Measure) -> Estimate | None:
-    scores = evidence.scores(model, measure)
-    return scores.estimate() if scores else None

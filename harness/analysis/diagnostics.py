@@ -64,20 +64,30 @@ def _roc(y: Array, predictions: Array, weights: Array) -> Roc:
 
 
 def _knob_shares(cells: list[Cell], search: SearchSettings) -> dict[str, float]:
-    """How much of the order of the screened trials each knob explains alone (adjusted R²)."""
+    """How much of the order of the screened trials each knob explains; at most 1 in all.
+
+    Optuna moves the knobs together, so what each explains alone is scaled to what all do.
+    """
     if search.trials < 5:
         return {}
     scores = pd.DataFrame(
         [[t.screening_score for t in cell.search.trials] for cell in cells], dtype=float
     )
     order = scores.rank(axis=1, pct=True).fillna(0.5).to_numpy().ravel()
-    shares = {}
+    dummies = {}
     for knob, dimension in search.space.items():
         values = pd.Series([trial.params[knob] for cell in cells for trial in cell.search.trials])
-        levels = (
-            np.ceil(4 * values.rank(pct=True)) if isinstance(dimension, Range) else values.map(repr)
-        )
-        left = (order - pd.Series(order).groupby(levels).transform("mean")).pow(2).sum()
-        unexplained = left / max(1, len(order) - levels.nunique())
-        shares[knob] = max(0.0, 1 - unexplained / order.var(ddof=1)) if order.var() else 0.0
-    return shares
+        ranged = isinstance(dimension, Range)
+        levels = np.ceil(4 * values.rank(pct=True)) if ranged else values.map(repr)
+        dummies[knob] = pd.get_dummies(levels).to_numpy(float)
+    alone = {knob: _explained(order, columns) for knob, columns in dummies.items()}
+    together = _explained(order, np.hstack(list(dummies.values())))
+    scale = min(1.0, together / (sum(alone.values()) or 1))
+    return {knob: share * scale for knob, share in alone.items()}
+
+
+def _explained(values: Array, columns: Array) -> float:
+    """Adjusted R²."""
+    weights, _, rank, _ = np.linalg.lstsq(columns, values)
+    left = np.square(values - columns @ weights).sum() / max(1, len(values) - rank)
+    return max(0.0, float(1 - left / values.var(ddof=1))) if values.var() else 0.0

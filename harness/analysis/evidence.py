@@ -1,28 +1,32 @@
-"""One dataset's results, served as paired scores for any metric, scope and segment."""
+"""One dataset's scores and gaps with their intervals, for any metric, scope and segment.
 
+Every interval comes from here, so one quantity has one interval wherever it is shown.
+"""
+
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
 from harness.analysis.averages import COSTS, averages
-from harness.analysis.bias_variance import decompose
-from harness.analysis.inference import Scores, fold_scores
+from harness.analysis.bias_variance import Parts, decompose
+from harness.analysis.design import Design
+from harness.analysis.estimate import Estimate
+from harness.analysis.families import jointly
+from harness.analysis.measure import measure
 from harness.analysis.summary import Averages, Scope
+from harness.analysis.uncertainty import Measurement, from_folds
 from harness.arrays import Array
 from harness.spec.knobs import Value
 from harness.spec.schema import Spec
 from harness.study.protocol import Context
 from harness.study.study import Cell, DatasetStudy, whole
 
-PARTS = {"bias": "bias² plus noise", "variance": "variance"}
-_RESAMPLES = 300
-_FEWEST = 10  # groups, and rows of the rarer class, for an interval on a segment or a holdout
+PARTS = {"bias": "bias²", "variance": "variance"}
 
 
 @dataclass(frozen=True)
-class Measure:
+class Quantity:
     """Which score, on which rows."""
 
     metric: str
@@ -31,13 +35,19 @@ class Measure:
     at: tuple[Value] | None = None  # a value of the sweep
 
 
+Claimed = tuple[frozenset[str], Quantity]  # one model's score, or the gap between two
+
+
 class Evidence:
-    def __init__(self, study: DatasetStudy, spec: Spec) -> None:
-        self.claimed: dict[tuple[frozenset[str | None], Measure], int] = {}  # to the family's size
+    def __init__(
+        self, study: DatasetStudy, spec: Spec, claimed: Collection[Claimed] = (), n_claims: int = 1
+    ) -> None:
+        """What is `claimed` was named beforehand, and shares its 5% with the claims alone."""
         self.study, self.spec, self.protocol = study, spec, study.protocol
         self.name, self.metric = self.protocol.name, self.protocol.metric
-        self.baseline = spec.baseline_name
-        self._cache: dict[tuple[str, Measure], Scores | None] = {}
+        self.baseline, self.main = spec.baseline_name, Quantity(self.metric.name)
+        self._claimed, self.n_claims = claimed, n_claims
+        self._measured: dict[tuple[str, Quantity], Measurement | None] = {}
 
     @cached_property
     def averages(self) -> dict[str, Averages]:
@@ -54,15 +64,8 @@ class Evidence:
 
     @property
     def challenger(self) -> str | None:
-        """The first model that a claim sets against the baseline, or else the best other one."""
-        claimed = [
-            claim.model
-            for claim in self.spec.claims
-            if claim.against == self.baseline
-            and claim.dataset in (None, self.name)
-            and claim.metric in (None, self.metric.name)
-        ]
-        others = [m for m in claimed + self.ranked if m in self.ranked and m != self.baseline]
+        """The best model besides the baseline."""
+        others = [model for model in self.ranked if model != self.baseline]
         return others[0] if others and self.baseline in self.ranked else None
 
     @cached_property
@@ -76,73 +79,94 @@ class Evidence:
         finals = {name: self.study.models[name].holdout for name in self.ranked}
         return {name: final.predictions for name, final in finals.items() if final}
 
+    @cached_property
+    def design(self) -> Design:
+        folds = self.protocol.folds
+        return Design(
+            tests=[fold.test for fold in folds],
+            n_train=[fold.n_train for fold in folds],
+            repeats=[fold.repeat for fold in folds],
+            units=self.protocol.rows.units,
+            ordered=self.protocol.about.timed,
+        )
+
+    @property
+    def knows_truth(self) -> bool:
+        return self.protocol.rows.truth is not None and self.protocol.about.task != "multiclass"
+
+    def n_rows(self, quantity: Quantity) -> int:
+        """Of the holdout, or of the data outside it."""
+        holdout = self.protocol.holdout
+        return len(holdout if holdout and quantity.scope == "holdout" else self.protocol.rows)
+
     def cells(self, model: str, at: tuple[Value] | None = None) -> list[Cell]:
         own = self.study.models[model]
         return whole(next(p.cells for p in own.sweep if p.value == at[0]) if at else own.cells)
 
-    def scores(self, model: str, measure: Measure) -> Scores | None:
-        """None where a fit that the answer needs has failed."""
-        if (model, measure) not in self._cache:
-            answer = self._from_holdout if measure.scope == "holdout" else self._from_folds
-            self._cache[model, measure] = answer(model, measure)
-        return self._cache[model, measure]
+    def parts(self, model: str) -> list[Parts]:
+        """Of its squared error, on each fold of the first repeat."""
+        pairs = zip(self.protocol.folds, self.study.models[model].halves, strict=False)
+        return [decompose(self.protocol.rows.take(fold.test), halves) for fold, halves in pairs]
 
-    def gap(self, model: str, against: str, measure: Measure) -> Scores | None:
-        first, second = self.scores(model, measure), self.scores(against, measure)
+    def measured(self, model: str, quantity: Quantity) -> Measurement | None:
+        """None where a fit that it needs has failed."""
+        if (model, quantity) not in self._measured:
+            found = self._on_holdout if quantity.scope == "holdout" else self._on_folds
+            self._measured[model, quantity] = found(model, quantity)
+        return self._measured[model, quantity]
+
+    def difference(self, model: str, against: str, quantity: Quantity) -> Measurement | None:
+        first, second = self.measured(model, quantity), self.measured(against, quantity)
         return first - second if first and second else None
 
-    def _from_folds(self, model: str, measure: Measure) -> Scores | None:
-        cells, name = self.cells(model, measure.at), measure.metric
-        rows, folds = self.protocol.rows, self.protocol.folds
+    def score(self, model: str, quantity: Quantity) -> Estimate | None:
+        measured = self.measured(model, quantity)
+        claimed = self._is_claimed(quantity, model)
+        return measured.estimate(self.n_claims if claimed else 1) if measured else None
+
+    def gap(self, model: str, against: str, quantity: Quantity, family: int) -> Estimate | None:
+        """One of `family` unrelated gaps."""
+        difference = self.difference(model, against, quantity)
+        claimed = self._is_claimed(quantity, model, against)
+        return difference.estimate(self.n_claims if claimed else family) if difference else None
+
+    def gaps_to_baseline(self, quantity: Quantity, family: int = 1) -> dict[str, Estimate]:
+        """They hold together, as one of `family` such sets."""
+        others = [model for model in self.ranked if model != self.baseline]
+        differences = {m: d for m in others if (d := self.difference(m, self.baseline, quantity))}
+        gaps = jointly(differences, family)
+        for model in gaps:
+            if self._is_claimed(quantity, model, self.baseline):
+                gaps[model] = differences[model].estimate(self.n_claims) or gaps[model]
+        return gaps
+
+    def _is_claimed(self, quantity: Quantity, *models: str) -> bool:
+        return (frozenset(models), quantity) in self._claimed
+
+    def _on_folds(self, model: str, quantity: Quantity) -> Measurement | None:
+        cells, name = self.cells(model, quantity.at), quantity.metric
         if not cells:
             return None
-        if name in (*PARTS, "true_bias"):
-            if not (halves := self.study.models[model].halves):
-                return None
-            tests = (rows.take(fold.test) for fold in folds)
-            draws = [getattr(decompose(*pair), name) for pair in zip(tests, halves, strict=False)]
-        elif name in COSTS:
-            draws = [cell.cost(name) for cell in cells]
-        elif measure.segment is None and name in self.protocol.metrics:
-            draws = [cell.scores[name] for cell in cells]
-        else:
-            inside, metric, draws = (
-                rows.in_segment(measure.segment),
-                self.protocol.metric_for(name),
-                [],
+        if name in COSTS:
+            return from_folds([cell.cost(name) for cell in cells], self.design, (0.0, math.inf))
+        if name in PARTS:
+            part = "true_bias" if name == "bias" and self.knows_truth else name
+            values = [getattr(parts, part) for parts in self.parts(model)]
+            return (
+                from_folds(values, self.design, (min([0.0, *values]), math.inf)) if values else None
             )
-            for fold, cell in zip(folds, cells, strict=True):
-                own = fold.test[inside[fold.test]]
-                draws.append(
-                    metric(rows.y[own], cell.predictions[inside[fold.test]], rows.weights[own])
-                )
-            if measure.segment and not self._enough(rows.take(inside)):
-                draws = []
-        return fold_scores(np.array(draws), folds, rows)
+        predictions = [cell.predictions for cell in cells]
+        return self._measure(quantity, self.protocol.rows, predictions, self.design)
 
-    def _from_holdout(self, model: str, measure: Measure) -> Scores | None:
-        """Every model meets the same resamples of whole groups, so differences are paired."""
-        holdout, final = self.protocol.holdout, self.study.models[model].holdout
-        if holdout is None or final is None:
+    def _on_holdout(self, model: str, quantity: Quantity) -> Measurement | None:
+        rows, final = self.protocol.holdout, self.study.models[model].holdout
+        if rows is None or final is None:
             return None
-        inside, metric = (
-            holdout.in_segment(measure.segment),
-            self.protocol.metric_for(measure.metric),
-        )
-        rows, predictions = holdout.take(inside), final.predictions[inside]
-        units, n_units = pd.factorize(rows.units)[0], rows.n_units
-        rng, draws = np.random.default_rng(self.spec.seed % 2**32), []
-        for _ in range(_RESAMPLES if self._enough(rows) else 0):
-            drawn = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-            draws.append(metric(rows.y, predictions, rows.weights * drawn[units]))
-        observed = metric(rows.y, predictions, rows.weights)
-        return Scores(np.array(draws), n_units=n_units, observed=observed)
+        return self._measure(quantity, rows, [final.predictions], Design.holdout(rows.units))
 
-    def _enough(self, rows: Context) -> bool:
-        """With fewer, resamples and folds can agree by luck, and make an interval too narrow."""
-        if (
-            self.protocol.about.labels
-            and (np.bincount(rows.y.astype(np.intp)) >= _FEWEST).sum() < 2
-        ):
-            return False
-        return rows.n_units >= _FEWEST
+    def _measure(
+        self, quantity: Quantity, rows: Context, predictions: list[Array], design: Design
+    ) -> Measurement:
+        segment = rows.in_segment(quantity.segment) if quantity.segment else None
+        metric = self.protocol.metric_for(quantity.metric)
+        return measure(metric, rows.y, rows.unequal_weights, predictions, design, segment)

@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.analysis.summary import Finding
 from harness.metrics import Metric
+from harness.numerals import number, score_scale
 from harness.spec.schema import Range
 from harness.study.protocol import SearchSettings
 from harness.study.study import Cell
@@ -15,38 +16,37 @@ _NATURAL_LIMITS = {("subsample", 1), ("colsample", 1), ("min_samples_leaf", 1), 
 
 
 def findings(cells: list[Cell], search: SearchSettings, metric: Metric) -> list[Finding]:
-    stopped = (
-        [*at_ceiling(cells, search), *_overfits(cells, metric)] if search.early_stopping else []
-    )
-    return stopped + list(_at_edges(cells, search))
+    found = [at_ceiling(cells, search), _overfits(cells, metric), *_at_edges(cells, search)]
+    return list(filter(None, found))
 
 
-def at_ceiling(cells: list[Cell], search: SearchSettings) -> Iterator[Finding]:
+def at_ceiling(cells: list[Cell], search: SearchSettings) -> Finding | None:
+    if not search.early_stopping:
+        return None
     capped = 0
     for cell in cells:
         winner = next(trial for trial in cell.search.trials if trial.chosen)
         capped += (cell.rounds or 0) >= 0.9 * (search.defaults | winner.params)["rounds"]
-    if 2 * capped >= len(cells):
-        yield Finding(
-            "rounds_ceiling",
-            f"stopped at or near its ceiling of rounds in {capped} of {len(cells)} folds, so more "
-            "rounds or a higher rate might improve it",
-        )
+    text = (
+        f"stopped at or near its ceiling of rounds in {capped} of {len(cells)} folds, so more "
+        "rounds or a higher rate might improve it"
+    )
+    return Finding("rounds_ceiling", text) if 2 * capped >= len(cells) else None
 
 
-def _overfits(cells: list[Cell], metric: Metric) -> Iterator[Finding]:
-    points = []
-    for cell in cells:
-        if (curves := cell.search.curves) and cell.search.metric == metric.name:
-            chosen = curves.rounds.index(cell.rounds or 0)
-            points.append([curves.train[chosen], curves.validation[chosen]])
-    train, valid = np.array(points or [[np.nan] * 2], float).mean(axis=0)
-    if ((1 - train) < 0.5 * (1 - valid)) if metric.sign > 0 else (train < 0.5 * valid):
-        yield Finding(
-            "overfits",
-            f"overfits: {metric.label} is {train:.4g} on its training rows and {valid:.4g} on "
-            "validation rows, so only held-out figures describe it",
-        )
+def _overfits(cells: list[Cell], metric: Metric) -> Finding | None:
+    """Its error on its own rows is under half of that on new ones."""
+    own = [cell.training_score for cell in cells if cell.training_score is not None]
+    if not own:
+        return None
+    train, held_out = np.mean(own), np.mean([cell.scores[metric.name] for cell in cells])
+    errors = (1 - train, 1 - held_out) if metric.sign > 0 else (train, held_out)
+    like = score_scale(float(held_out), metric.sign)
+    text = (
+        f"overfits: {metric.label} is {number(float(train), like=like)} on its training rows and "
+        f"{number(float(held_out), like=like)} on new ones, so only held-out figures describe it"
+    )
+    return Finding("overfits", text) if errors[0] < 0.5 * errors[1] else None
 
 
 def _at_edges(cells: list[Cell], search: SearchSettings) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.analysis.estimate import Verdict
 from harness.machine import Machine
 from harness.spec.knobs import Params, Value
 from harness.spec.schema import Claim, Costs
@@ -10,8 +11,10 @@ from harness.study.protocol import Description
 from harness.study.study import Failure
 
 Scope = Literal["cv", "holdout"]
-Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 ClaimVerdict = Literal["supported", "refuted", "inconclusive"]
+Basis = Literal[
+    "beats_baseline", "baseline_best", "undecided", "within_margin", "not_compared", "none_finished"
+]
 Number = float | None  # None, or NaN before it is stored, where a figure is undefined
 
 
@@ -44,6 +47,19 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """A gap, turned so that more is better whatever the metric."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, difference: float, low: float, high: float, sign: int) -> "Lead":
+        return cls(sign * difference, *sorted((sign * low, sign * high)))
+
+
+@dataclass(frozen=True)
 class Comparison:
     dataset: str
     model: str
@@ -54,8 +70,23 @@ class Comparison:
     high: float
     p: float
     verdict: Verdict
-    repeats_to_settle: int | None
-    family: int
+    family: int  # how many statements share its 5%
+    rows_to_settle: int | None = None
+
+    def lead(self, sign: int) -> Lead:
+        return Lead.of(self.difference, self.low, self.high, sign)
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    dataset: str
+    model: str | None  # None if no model finished
+    contenders: list[str]  # the models that may be the best
+    text: str
+    basis: Basis
+    best: str | None  # by score
+    possible_lead: Number = None  # where the data cannot decide
+    rows_to_settle: int | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +141,7 @@ class Ranks:
     datasets_needed: int  # for even a clean sweep to be significant
     models: list[MeanRank]
     pairs: list[Tally]
+    pooled: Tally | None = None  # the boosters' mean against the baseline
 
 
 @dataclass(frozen=True)
@@ -134,6 +166,10 @@ class Reliability:
     predicted: list[float]
     observed: list[float]
     spread: list[float]
+
+    @property
+    def largest_miss(self) -> float:
+        return max(abs(p - o) for p, o in zip(self.predicted, self.observed, strict=True))
 
 
 @dataclass(frozen=True)
@@ -188,6 +224,18 @@ class SweepScore:
     tune_seconds: float
     fit_seconds: float
     predict_seconds: float
+    at_ceiling: bool = False  # of its rounds
+
+
+@dataclass(frozen=True)
+class SweepAnswer:
+    model: str
+    best: Value
+    worse: list[Value]  # the values that are shown not to be the best
+    first: Value
+    last: Value
+    change: float  # of its score, from the first value to the last
+    change_gap: Comparison | None  # that change against the baseline's
 
 
 @dataclass(frozen=True)
@@ -257,6 +305,7 @@ class Details:
     blind_spots: list[BlindSpot] | None
     bias_variance: list[BiasVariance]
     sweep: list[SweepScore]
+    sweep_answers: list[SweepAnswer]
     segments: list[SegmentScore]
     periods: list[Period]
     drift: Stability | None
@@ -275,8 +324,10 @@ class Summary:
     format: int
     name: str
     baseline: str
+    recommendations: list[Recommendation]
     leaderboard: list[Standing]
     comparisons: list[Comparison]
+    pooled: list[Comparison]  # the boosters' mean against the baseline, by dataset
     claims: list[JudgedClaim]
     ranks: Ranks | None
     holdout: list[HoldoutScore]
@@ -284,3 +335,4 @@ class Summary:
     failures: list[Failure]
     datasets: list[DatasetSummary]
     machines: list[Machine]  # that the timings came from
+    intervals: Literal["rows", "corrected_t"] = "rows"  # 0.2.0 used the corrected t

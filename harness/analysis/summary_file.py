@@ -1,17 +1,18 @@
 """A `Summary` to and from summary.json, whose rows are flat so that they load as tables."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
 
-from harness.analysis.summary import Averages, Summary
+from harness.analysis.recommendation import choose
+from harness.analysis.summary import Averages, Recommendation, Summary
 from harness.files import as_csv, as_json, plain
-from harness.machine import Machine
 from harness.metrics import METRICS
 from harness.records import as_record
 from harness.spec.schema import Claim
+from harness.study.manifest import Manifest
 
 Json = dict[str, Any]
 
@@ -54,8 +55,8 @@ def to_json(summary: Summary) -> Json:
     return content
 
 
-def from_json(content: Json, hardware: Machine) -> Summary:
-    """For results that have no study. `hardware` is their manifest's."""
+def from_json(content: Json, manifest: Manifest) -> Summary:
+    """For results that have no study."""
 
     def scores(row: Json) -> Json:
         return {"scores": {name: value for name, value in row.items() if name in METRICS}}
@@ -77,7 +78,25 @@ def from_json(content: Json, hardware: Machine) -> Summary:
         holder[f"{name}s"] = [{"kind": kind, "text": text, "column": None} for kind, text in pairs]
     for model in (model for each in content["datasets"] for model in each["models"].values()):
         model.setdefault("learns", model["kind"] != "incumbent")
-    return as_record(Summary, {"machines": [hardware]} | content)
+    if "recommendations" in content:
+        return as_record(Summary, content)
+    for details in filter(None, (dataset["details"] for dataset in content["datasets"])):
+        details["sweep_answers"] = []
+    lacking = {"recommendations": [], "pooled": [], "intervals": "corrected_t"}
+    summary = as_record(Summary, content | lacking | {"machines": [manifest.hardware]})
+    margin = manifest.spec["margin"]
+    chosen = [_choice_in_0_2_0(summary, dataset.name, margin) for dataset in summary.datasets]
+    return replace(summary, recommendations=chosen)
+
+
+def _choice_in_0_2_0(summary: Summary, dataset: str, margin: float | None) -> Recommendation:
+    """It recommended nothing, but its verdicts imply a choice."""
+    board = [row for row in summary.leaderboard if row.dataset == dataset]
+    pairs = [pair for pair in summary.comparisons if pair.dataset == dataset]
+    beaten = {pair.against for pair in pairs if pair.verdict == "better"}
+    beaten |= {pair.model for pair in pairs if pair.verdict == "worse"}
+    contenders = [row.model for row in board if row.rank and row.model not in beaten]
+    return choose(board, pairs, summary.baseline, margin, contenders, rows=None)
 
 
 def _lists_of_sentences(content: Json) -> list[tuple[Json, str]]:

@@ -10,9 +10,10 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from harness.analysis.summary import Summary
-from harness.report import headline
-from harness.report.blocks import seconds
+from harness.numerals import seconds
+from harness.report import across, claims, sweeps
 from harness.report.view import views
+from harness.spec.schema import Spec
 
 
 def make_console(quiet: bool = False) -> Console:
@@ -59,8 +60,9 @@ def progress(console: Console, count: int, work: float) -> Iterator[Callable[[fl
         yield advance
 
 
-def show_summary(console: Console, summary: Summary) -> None:
-    for view in views(summary):
+def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
+    datasets = views(summary)
+    for view in datasets:
         rows = [
             [
                 *(
@@ -86,8 +88,12 @@ def show_summary(console: Console, summary: Summary) -> None:
             f"vs {view.baseline}",
         ]
         console.print(table(header, rows), soft_wrap=False)
-        console.print(headline.verdict_sentence(view))
-    for text, verdict, found in headline.claims_table(
-        summary.claims, len(summary.datasets) > 1
-    ).rows:
-        console.print(f"{getattr(verdict, 'text', '').upper()}: {text}; {found}")
+        console.print(view.recommendation.text)
+        if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
+            console.print(answer)
+    if summary.ranks:
+        console.print(across.answer(summary.ranks, summary.baseline))
+    for judged, (text, found) in zip(
+        summary.claims, claims.in_text(summary.claims, datasets), strict=True
+    ):
+        console.print(f"{judged.verdict.upper()}: {text}; {found}")

@@ -18,9 +18,7 @@ def rebuild(folder: Path) -> Path:
             files = judged_files(summarise(study), study.manifest)
         else:
             print(f"{folder} has no {STUDY_FILE}, so its summary is redrawn and not judged again.")
-            files = _reports(
-                from_json(read_json(folder / "summary.json"), manifest.hardware), manifest
-            )
+            files = _reports(from_json(read_json(folder / "summary.json"), manifest), manifest)
         rewrite(folder, files, print)
     return folder / "report.html"
 

@@ -84,7 +84,7 @@ def _run(trainer: Trainer, folder: Path) -> None:
         files |= table_files(study) | judged_files(summary, manifest) | origin
         publish(folder, files, manifest.revision, console.print)
         reported = time.perf_counter()
-        show_summary(console, summary)
+        show_summary(console, summary, loaded.spec)
         problem = tracker.finish(folder)
     finally:
         tracker.abandon()

@@ -10,6 +10,7 @@ from harness.engine.feasibility import DATA_SWEEPS
 from harness.engine.final import Package, PredictHoldout
 from harness.engine.inputs import DatasetInput, ModelInput, fold_seed
 from harness.engine.jobs import Job
+from harness.engine.overfit import ScoreTrainingRows
 from harness.engine.probes import Probe
 from harness.engine.selection import Half, OuterFold, Selection
 from harness.engine.training import Encode, Fit, Predict, Tune
@@ -29,6 +30,7 @@ class CellPlan:
     job: Job
     predict: Predict
     probe: Probe | None
+    on_training: ScoreTrainingRows | None
 
 
 @dataclass(frozen=True)
@@ -146,17 +148,18 @@ class _Planner:
         fit = self._fit(rows, config, fold.repeat, fold.index)
         predict = Predict(fit)
         probe = Probe(fit, n_rows) if probed and (n_rows := self._importance_rows) else None
+        on_training = ScoreTrainingRows(fit) if probed and config.adapter.learns else None
         job = Job(
             dataset=self.dataset.name,
             model=self.model.name,
             purpose=f"repeat {fold.repeat}, fold {fold.index}",
             data=rows.data,
             config=config,
-            tasks=(fit.tune, predict, probe) if probe else (fit.tune, predict),
+            tasks=tuple(filter(None, (fit.tune, predict, probe, on_training))),
             repeat=fold.repeat,
             fold=fold.index,
         )
-        return CellPlan(job, predict, probe)
+        return CellPlan(job, predict, probe, on_training)
 
     @property
     def _importance_rows(self) -> int:

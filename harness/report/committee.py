@@ -1,26 +1,28 @@
 """What a model committee asks: the holdout, time, segments, and what changes for the business."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from harness.analysis.summary import Cases, Decisions, Details, SegmentScore
+from harness.analysis.summary import Cases, Decisions, Details, Period, SegmentScore
+from harness.numerals import number, p_value, percent
 from harness.report import figures
 from harness.report.blocks import (
     Badge,
     Block,
     Entry,
     Figure,
+    Folded,
     Heading,
     Name,
     Paragraph,
     Table,
-    number,
-    p_value,
-    percent,
 )
 from harness.report.view import View
 from harness.spec.knobs import Params
 
+_UNFOLDED_ROWS = 24
 _SCOPES = {"cv": "the folds", "holdout": "the holdout"}
 
 
@@ -31,7 +33,7 @@ def holdout(view: View) -> Iterator[Block]:
     for model, row in view.holdout.items():
         gap = view.holdout_gaps.get(model)
         compared: list[Entry] = (
-            [view.gap(gap), p_value(gap.p), Badge(gap.verdict)] if gap else [""] * 3
+            [view.lead(gap), p_value(gap.p), Badge(gap.verdict)] if gap else [""] * 3
         )
         rows.append(
             [
@@ -44,19 +46,18 @@ def holdout(view: View) -> Iterator[Block]:
     looks = view.dataset.holdout_looks
     yield Heading("On the holdout")
     yield Table(
-        ["Model", view.metric.label, "95% interval", f"Gap to {view.baseline}", "p", "Verdict"],
+        ["Model", view.metric.label, "95% interval", f"Lead over {view.baseline}", "p", "Verdict"],
         rows,
     )
     yield Paragraph(
-        f"Each model was tuned and fitted without these {row.n:,} rows. Intervals come "
-        f"from a paired "
-        "bootstrap of whole groups, and describe these very models. "
+        f"Each model was tuned and fitted without these {row.n:,} rows. The intervals describe "
+        "these very models. "
         + ("1 spec has" if looks == 1 else f"{looks} different specs have")
         + " been scored on this holdout from this results folder"
         + ("." if looks == 1 else ", so the best of their results flatters."),
         "note",
     )
-    yield Table(
+    finals = Table(
         ["Model scored and exported", "Parameters", "SHA-256 of model.joblib"],
         [
             [Name(model), params_text(row.params), row.sha256]
@@ -64,6 +65,7 @@ def holdout(view: View) -> Iterator[Block]:
             if view.dataset.models[model].learns
         ],
     )
+    yield Folded("The models that met the holdout", [finals])
 
 
 def params_text(params: Params) -> str:
@@ -102,9 +104,12 @@ def business(view: View, decision: Decisions) -> Iterator[Block]:
             f"{costs.false_positive:g}."
         )
     yield Paragraph(text, "note")
+    safest = min(records, key=lambda record: record.at_acceptance.bad_rate or 0)
     yield Figure(
         figures.acceptance(view, records),
-        "The bad rate at each acceptance rate; lower is better.",
+        "At any share accepted, the lower line takes on fewer bad cases. Aiming at "
+        f"{rate}, {safest.model} has the lowest bad rate, "
+        f"{percent(safest.at_acceptance.bad_rate)}.",
         [r.model for r in records],
     )
 
@@ -128,25 +133,38 @@ def business(view: View, decision: Decisions) -> Iterator[Block]:
 def segments(view: View, scores: list[SegmentScore]) -> Iterator[Block]:
     for scope, records in groupby(scores, lambda record: record.scope):
         rows: list[list[Entry]] = []
-        for _, group in groupby(records, lambda record: (record.column, record.level)):
-            for index, r in enumerate(group):
-                place = ["", ""] if index else [f"{r.column}: {r.level}", f"{r.rows:,}"]
-                score = f"{view.number(r.score)} ({view.interval(r.low, r.high)})"
-                gap: list[Entry] = [view.gap(r.gap), Badge(r.gap.verdict)] if r.gap else ["", ""]
-                rows.append([*place, Name(r.model), score, *gap])
-        yield Heading(f"Segments, on {_SCOPES[scope]}")
-        yield Table(
-            ["Segment", "Rows", "Model", view.metric.label, f"Gap to {view.baseline}", "Verdict"],
+        for r in records:
+            place = [f"{r.column}: {r.level}", f"{r.rows:,}"]
+            score = f"{view.number(r.score)} ({view.interval(r.low, r.high)})"
+            gap: list[Entry] = [view.lead(r.gap), Badge(r.gap.verdict)] if r.gap else ["", ""]
+            rows.append([*place, Name(r.model), score, *gap])
+        table = Table(
+            [
+                "Segment",
+                "Rows",
+                "Model",
+                view.metric.label,
+                f"Lead over {view.baseline}",
+                "Verdict",
+            ],
             rows,
         )
+        yield Heading(f"Segments, on {_SCOPES[scope]}")
+        yield table if len(rows) <= _UNFOLDED_ROWS else Folded(f"All {len(rows)} scores", [table])
+
+
+def _best(view: View, period: Period) -> str:
+    known = {m: s for m, s in period.scores.items() if s is not None and not math.isnan(s)}
+    return max(known, key=lambda model: view.metric.sign * known[model], default="No model")
 
 
 def stability(view: View, details: Details) -> Iterator[Block]:
     if periods := details.periods:
         yield Heading("Scores by period", only_figures=True)
+        leader, wins = Counter(_best(view, period) for period in periods).most_common(1)[0]
         caption = (
-            "Each period is scored by models fitted before it."
-            + " The holdout is shaded." * bool(view.holdout)
+            f"{leader} scores best in {wins} of {len(periods)} periods, each scored by models "
+            "fitted before it." + " The holdout is shaded." * bool(view.holdout)
         )
         yield Figure(figures.periods(view, periods), caption, list(view.drawn))
     if drift := details.drift:

@@ -1,25 +1,24 @@
-"""Is the gap real? Scores, paired comparisons, and ranks across datasets."""
+"""Is the lead real? Scores, and paired comparisons."""
 
 from collections.abc import Iterator
 
-from harness.analysis.summary import Ranks
+from harness.analysis.summary import Comparison
 from harness.metrics import METRICS
+from harness.numerals import number, p_value, seconds
 from harness.report.blocks import (
     Badge,
     Block,
     Entry,
+    Folded,
     Heading,
     Name,
     Paragraph,
     Table,
-    number,
-    p_value,
-    seconds,
 )
 from harness.report.view import View
 
 _SIDE_METRICS = ("auc", "log_loss", "brier", "ks", "accuracy", "rmse", "mae", "r2")
-_MAX_PAIRS = 15
+_MAX_PAIRS = 100
 
 
 def scores(view: View) -> Iterator[Block]:
@@ -49,66 +48,31 @@ def scores(view: View) -> Iterator[Block]:
     better = "Higher" if metric.sign > 0 else "Lower"
     yield Paragraph(
         f"Means over {view.dataset.folds}. {better} {metric.label} is better. Two models' "
-        "intervals can overlap although their paired gap is clear.",
+        "intervals can overlap although one's lead is clear, since both meet the same rows.",
         "note",
     )
+
+
+def leads(view: View) -> Iterator[Block]:
     if not view.pairs:
         return
-    shown = list(view.gaps.values())
-    rest = [pair for pair in view.pairs if pair.against != view.baseline]
-    if len(view.pairs) > _MAX_PAIRS:
-        rest = [pair for pair in rest if pair.model == view.dataset.challenger]
-    yield Heading("Is the gap real?")
-    yield Table(
-        ["Model", "Against", f"{metric.label} gap (interval)", "p", "Verdict"],
-        [
-            [
-                Name(p.model),
-                Name(p.against),
-                view.gap(p),
-                p_value(p.p),
-                Badge(p.verdict),
-            ]
-            for p in shown + rest
-        ],
-    )
-    yield Paragraph(
-        f"Intervals and p-values allow for overlapping folds and for all {len(view.pairs)} pairs, "
-        "which summary.json lists. A pair that a claim names is adjusted with the claims instead.",
-        "note",
-    )
 
+    def judged(pair: Comparison) -> list[Entry]:
+        return [view.lead(pair), p_value(pair.p), Badge(pair.verdict)]
 
-def across_datasets(ranks: Ranks) -> Iterator[Block]:
-    yield Heading("Across datasets", 2)
-    yield Table(
-        ["Model", "Mean rank", "Times first"],
-        [[Name(row.model), f"{row.mean_rank:.2f}", str(row.firsts)] for row in ranks.models],
-    )
-    reachable = ranks.datasets >= ranks.datasets_needed
-    leader = ranks.models[0].model
-    pairs = [
-        p
-        for p in ranks.pairs
-        if (reachable and len(ranks.pairs) <= _MAX_PAIRS) or p.model == leader
-    ]
-    rows: list[list[Entry]] = []
-    for pair in pairs:
-        rows.append(
-            [
-                Name(pair.model),
-                Name(pair.against),
-                *map(str, (pair.wins, pair.losses, pair.ties)),
-            ]
+    header = [f"Lead in {view.metric.label} (95% interval)", "p", "Verdict"]
+    rows: list[list[Entry]] = [[Name(model), *judged(gap)] for model, gap in view.gaps.items()]
+    if view.pooled:
+        rows.append(["The boosters on average", *judged(view.pooled)])
+    yield Heading("Is the lead real?")
+    if rows:
+        yield Table([f"Against {view.baseline}", *header], rows)
+        yield Paragraph(
+            "A positive lead is better. The models' intervals are wide enough to hold all at once, "
+            "so picking the best afterwards is safe. A pair that a claim names has the claim's.",
+            "note",
         )
-        rows[-1] += [p_value(pair.p)] * reachable
-    yield Table(
-        ["Model", "Against", "Wins", "Losses", "Ties", *["p (Wilcoxon, Holm)"] * reachable], rows
-    )
-    text = f"Each of the {ranks.datasets} datasets on which every model finished counts once."
-    if not reachable:
-        text += (
-            f" Significance is out of reach: even a model that always won would need "
-            f"{ranks.datasets_needed} datasets."
-        )
-    yield Paragraph(text, "note")
+    if rest := [pair for pair in view.pairs if pair.against != view.baseline]:
+        shown = [[Name(p.model), Name(p.against), *judged(p)] for p in rest[:_MAX_PAIRS]]
+        count = f"{len(shown)} of {len(rest)}" if len(shown) < len(rest) else len(rest)
+        yield Folded(f"The other pairs ({count})", [Table(["Model", "Against", *header], shown)])

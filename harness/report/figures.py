@@ -1,14 +1,24 @@
-"""The report's pictures, as inline SVG. Margins are fixed: automatic layout doubles the time."""
+"""The report's pictures, as inline SVG. Margins are fixed: automatic layout doubles the time.
+
+Each panel is its own SVG, so that a page can set them side by side or, on a phone, in a column.
+"""
 
 import io
-import math
 from typing import Any
 
 import matplotlib.figure
 import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from harness.analysis.summary import BiasVariance, Curves, ModelDecisions, Period, SweepScore
+from harness.analysis.summary import (
+    BiasVariance,
+    Curves,
+    Lead,
+    ModelDecisions,
+    Period,
+    Ranks,
+    SweepScore,
+)
 from harness.metrics import METRICS
 from harness.report.view import MAX_DRAWN, View
 
@@ -29,22 +39,18 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
 }
 _GUIDE = {"color": "#555", "linewidth": 0.9, "linestyle": ":"}
-_WIDTH = 9.6
+_WIDTH = 4.3  # inches; on a phone, text of 9 points is then over 10 pixels high
+_POOLED = "#1c2430"
 
 
-def _panels(
-    count: int, height: float = 2.9, columns: int = 2, left: float = 0.8, width: float = _WIDTH
-) -> tuple[Any, list[Any]]:
-    rows = math.ceil(count / columns)
-    total = height * rows
-    figure = matplotlib.figure.Figure((width, total))
-    margins = {"left": left / width, "right": 0.985, "bottom": 0.5 / total, "top": 1 - 0.25 / total}
-    grid = figure.add_gridspec(rows, columns, wspace=0.12 * columns, hspace=0.55, **margins)
-    panels = [figure.add_subplot(grid[index]) for index in range(count)]
-    for axis in (axis for panel in panels for axis in (panel.xaxis, panel.yaxis)):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+def _panel(height: float = 2.7, left: float = 0.7, bottom: float = 0.48) -> Any:
+    figure = matplotlib.figure.Figure((_WIDTH, height))
+    figure.subplots_adjust(left / _WIDTH, bottom / height, 0.96, 1 - 0.25 / height)
+    panel = figure.add_subplot()
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(_tick))
-    return figure, panels
+    return panel
 
 
 def _tick(value: float, _: object) -> str:
@@ -65,61 +71,76 @@ def _log(panel: Any, side: str, values: Any) -> None:
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
-def _svg(figure: Any) -> str:
-    figure.savefig(
-        text := io.StringIO(),
-        format="svg",
-        metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")),
-    )
-    return text.getvalue()[text.getvalue().index("<svg") :]
+def _svgs(*panels: Any) -> list[str]:
+    texts = []
+    for panel in panels:
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        panel.figure.savefig(text := io.StringIO(), format="svg", metadata=metadata)
+        texts.append(text.getvalue()[text.getvalue().index("<svg") :])
+    return texts
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= 22 else f"{name[:21]}…"
+    return name if len(name) <= 20 else f"{name[:19]}…"
 
 
-def _named_rows(names: list[str], width: float, extra: float = 0.9) -> tuple[Any, Any]:
-    left = 0.3 + 0.075 * max(len(_short(name)) for name in names)
-    figure, (panel,) = _panels(1, extra + min(0.3, 2.4 / len(names)) * len(names), 1, left, width)
+def _named_rows(names: list[str]) -> Any:
+    left = 0.25 + 0.072 * max(len(_short(name)) for name in names)
+    panel = _panel(0.8 + min(0.26, max(0.15, 1.6 / len(names))) * len(names), left)
     panel.set_yticks(range(len(names)), map(_short, names))
     panel.set_ylim(len(names) - 0.4, -0.6)
     panel.grid(False, axis="y")
-    return figure, panel
+    return panel
 
 
-def gaps(view: View, margin: float | None) -> str:
-    shown = dict(list(view.gaps.items())[:MAX_DRAWN])
-    figure, panel = _named_rows(list(shown), width=5.0)
-    for row, (model, gap) in enumerate(shown.items()):
-        panel.plot([gap.low, gap.high], [row, row], color=view.colours[model], linewidth=2.5)
-        panel.plot(gap.difference, row, "o", color=view.colours[model], markersize=7)
+def leads(view: View, margin: float | None) -> list[str]:
+    rows = [(model, gap, view.colours[model]) for model, gap in view.gaps.items()][:MAX_DRAWN]
+    rows += [("boosters' average", view.pooled, _POOLED)] if view.pooled else []
+    panel = _named_rows([name for name, _, _ in rows])
+    for row, (_, gap, colour) in enumerate(rows):
+        _draw_lead(panel, row, gap.lead(view.metric.sign), colour)
     panel.axvline(0, color="#222", linewidth=1)
     if margin:
         panel.axvspan(-margin, margin, color="#0000000f", linewidth=0)
-    better = "right" if view.metric.sign > 0 else "left"
-    panel.set_xlabel(
-        f"{view.metric.label} minus that of {_short(view.baseline)} ({better} is better)"
-    )
-    return _svg(figure)
+    _label_across(panel, f"lead in {view.metric.label} over {_short(view.baseline)}")
+    return _svgs(panel)
 
 
-def curves(view: View, by_model: dict[str, Curves]) -> str:
-    figure, panels = _panels(len(by_model), 2.2, columns=3)
+def _draw_lead(panel: Any, row: int, lead: Lead, colour: str) -> None:
+    panel.plot([lead.low, lead.high], [row, row], color=colour, linewidth=2.5)
+    panel.plot(lead.value, row, "o", color=colour, markersize=7)
+
+
+def _label_across(panel: Any, text: str) -> None:
+    """Aligned right, since long names leave a panel narrower than its label."""
+    panel.set_xlabel(text, loc="right")
+
+
+def mean_ranks(ranks: Ranks, colours: dict[str, str]) -> list[str]:
+    shown = ranks.models[:MAX_DRAWN]
+    panel = _named_rows([each.model for each in shown])
+    for row, each in enumerate(shown):
+        panel.plot(each.mean_rank, row, "o", color=colours[each.model], markersize=8)
+    panel.set_xlim(0.8, len(ranks.models) + 0.2)
+    _label_across(panel, f"mean rank on {ranks.datasets} datasets (1 is best)")
+    return _svgs(panel)
+
+
+def curves(view: View, by_model: dict[str, Curves]) -> list[str]:
+    panels = [_panel(2.3) for _ in by_model]
     for panel, (model, curve) in zip(panels, by_model.items(), strict=True):
         rounds, colour = curve.rounds, view.colours[model]
         panel.plot(rounds, np.array(curve.train, float), "--", color=colour, linewidth=1)
         panel.plot(rounds, np.array(curve.validation, float), color=colour)
         panel.axvline(curve.chosen, **_GUIDE)
         _log(panel, "x", rounds)
-        panel.set(title=f"{_short(model)}: {curve.chosen} chosen", xlabel="rounds")
-    for panel, curve in list(zip(panels, by_model.values(), strict=True))[::3]:
-        panel.set_ylabel(METRICS[curve.metric].label)
-    return _svg(figure)
+        panel.set(title=_short(model), xlabel="rounds", ylabel=METRICS[curve.metric].label)
+    return _svgs(*panels)
 
 
-def fit_quality(view: View) -> str:
+def fit_quality(view: View) -> list[str]:
     task = view.dataset.task
-    figure, (first, *second) = _panels(1 if task == "multiclass" else 2)
+    first, *second = (_panel() for _ in range(1 if task == "multiclass" else 2))
     for model, details in view.drawn.items():
         colour, bins = view.colours[model], details.calibration
         offset = np.array(bins.predicted) * (task == "regression")
@@ -132,7 +153,7 @@ def fit_quality(view: View) -> str:
         first.axhline(0, **_GUIDE)
         first.set(title="Mean residual", xlabel="prediction", ylabel="actual minus predicted")
         second[0].set(title="Size of residuals", xlabel="prediction", ylabel="RMSE")
-        return _svg(figure)
+        return _svgs(first, *second)
     corner = first.get_xlim()[0]
     first.axline((corner, corner), slope=1, **_GUIDE)
     labels = (
@@ -144,11 +165,11 @@ def fit_quality(view: View) -> str:
     for panel in second:
         panel.axline((0, 0), slope=1, **_GUIDE)
         panel.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
-    return _svg(figure)
+    return _svgs(first, *second)
 
 
-def score_against_time(view: View) -> str:
-    figure, panels = _panels(2, 2.6)
+def score_against_time(view: View) -> list[str]:
+    panels = [_panel(), _panel()]
     for panel, (key, label) in zip(
         panels, (("fit_seconds", "fit"), ("predict_seconds", "predict")), strict=True
     ):
@@ -158,30 +179,30 @@ def score_against_time(view: View) -> str:
         _log(panel, "x", times)
         panel.set(xlabel=f"seconds to {label} one fold", ylabel=view.metric.label)
         panel.margins(0.12)
-    return _svg(figure)
+    return _svgs(*panels)
 
 
-def bias_variance(view: View, records: list[BiasVariance]) -> str:
-    figure, panel = _named_rows([record.model for record in records], width=_WIDTH)
+def bias_variance(view: View, records: list[BiasVariance]) -> list[str]:
+    panel = _named_rows([record.model for record in records])
     known = records[0].true_bias is not None
     for row, record in enumerate(records):
         bias, colour = record.true_bias if known else record.bias, view.colours[record.model]
         panel.barh(row, bias, 0.65, color=colour)
         panel.barh(row, record.variance, 0.65, left=bias, color=colour, alpha=0.35)
-    panel.set_xlabel(f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
-    return _svg(figure)
+    _label_across(panel, f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
+    return _svgs(panel)
 
 
-def sweep(view: View, over: str, records: list[SweepScore]) -> str:
+def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) -> list[str]:
     values: list[Any] = list(dict.fromkeys(record.value for record in records))
     numeric = all(type(value) in (int, float) for value in values)
-    figure, panels = _panels(3, columns=3)
+    panels = [_panel() for _ in range(3 if with_costs else 1)]
     quantities = (
         ("score", view.metric.label),
         ("rounds", "rounds"),
         ("fit_seconds", "seconds to fit"),
     )
-    for panel, (key, label) in zip(panels, quantities, strict=True):
+    for panel, (key, label) in zip(panels, quantities, strict=False):
         for model in dict.fromkeys(record.model for record in records):
             own = [record for record in records if record.model == model]
             own = sorted(own, key=lambda record: float(record.value or 0)) if numeric else own
@@ -199,26 +220,25 @@ def sweep(view: View, over: str, records: list[SweepScore]) -> str:
         if key != "score" and min(heights := [getattr(r, key) for r in records]) > 0:
             _log(panel, "y", heights)
         panel.set(xlabel=over, title=label)
-    return _svg(figure)
+    return _svgs(*panels)
 
 
-def periods(view: View, records: list[Period]) -> str:
-    figure, (panel,) = _panels(1, 2.6, columns=1)
+def periods(view: View, records: list[Period]) -> list[str]:
+    panel = _panel(2.9, bottom=0.75)
     for model in view.drawn:
         scores = np.array([record.scores.get(model) for record in records], float)
         panel.plot(scores, "o-", color=view.colours[model])
-    labels = [f"{record.period}\n{record.rows:,} rows" for record in records]
-    panel.set_xticks(range(len(records)), labels, fontsize=7.5)
+    panel.set_xticks(range(len(records)), [r.period for r in records], rotation=45, ha="right")
     if held := sum(record.scope == "holdout" for record in records):
         panel.axvspan(len(records) - held - 0.5, len(records) - 0.5, color="#0000000f", linewidth=0)
     panel.set_ylabel(view.metric.label)
-    return _svg(figure)
+    return _svgs(panel)
 
 
-def acceptance(view: View, records: list[ModelDecisions]) -> str:
-    figure, (panel,) = _panels(1, 2.8, columns=1)
+def acceptance(view: View, records: list[ModelDecisions]) -> list[str]:
+    panel = _panel()
     for record in records[:MAX_DRAWN]:
         points = np.array([[point.share, point.bad_rate] for point in record.curve], float)
         panel.plot(*(100 * points.T), "o-", color=view.colours[record.model])
     panel.set(xlabel="accepted (%)", ylabel="bad rate among the accepted (%)")
-    return _svg(figure)
+    return _svgs(panel)

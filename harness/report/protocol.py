@@ -4,16 +4,31 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from harness.machine import Machine
-from harness.report.blocks import Block, Bullets, Heading, Name, Paragraph, Table
+from harness.analysis.summary import Summary
+from harness.report.blocks import (
+    Block,
+    Bullets,
+    Folded,
+    Heading,
+    Name,
+    Paragraph,
+    Table,
+)
 from harness.report.committee import params_text
 from harness.report.view import View
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 
+_INTERVALS = {
+    "rows": "Intervals come from each row's share in a score, with an allowance for how the "
+    "fitted models vary.",
+    "corrected_t": "Intervals use the corrected t of Nadeau and Bengio (2003), with Bonferroni's "
+    "adjustment; run the spec again for narrower ones.",
+}
+
 
 def protocol(
-    views: list[View], machines: list[Machine], spec: Spec, manifest: Manifest
+    views: list[View], summary: Summary, spec: Spec, manifest: Manifest
 ) -> Iterator[Block]:
     yield Heading("Data and protocol", 2)
     for view in views:
@@ -28,8 +43,11 @@ def protocol(
             yield Bullets([remark.text for remark in dataset.remarks])
     first = views[0]
     diagnoses = first.dataset.details.models if first.dataset.details else {}
-    typical = {model: diagnosis.typical for model, diagnosis in diagnoses.items()}
-    yield Table(
+    typical = {  # the scores' table has the rounds
+        model: {knob: value for knob, value in diagnosis.typical.items() if knob != "rounds"}
+        for model, diagnosis in diagnoses.items()
+    }
+    searched = Table(
         ["Model", "Trials", "Searched or fixed", f"Typical choice on {first.name}", "Categories"],
         [
             [
@@ -44,17 +62,17 @@ def protocol(
     )
     yield Paragraph(
         "All models share their outer and inner folds. Encoding, tuning and the choice of rounds "
-        "see a fold's training rows alone. Intervals use the corrected t of Nadeau and Bengio "
-        "(2003), with Bonferroni's adjustment, and describe the way of training, not one "
-        "fitted model.",
+        f"see a fold's training rows alone. {_INTERVALS[summary.intervals]} They describe the way "
+        "of training, not one fitted model.",
         "note",
     )
+    yield Folded("What was searched, and what was chosen", [searched])
     yield Heading("Reproduce", 2)
     path, name = re.sub(r"^(\.\./)+", "", manifest.spec_file), spec.name
     run = f"harness run {shlex.quote(path)}\n" if path.endswith((".yaml", ".yml")) else ""
     yield Paragraph(f"{run}harness verify {shlex.quote(f'results/{name}')}", "code")
     versions = ", ".join(f"{library} {version}" for library, version in manifest.versions.items())
-    timed_on = "; and on ".join(map(str, machines or [manifest.hardware]))
+    timed_on = "; and on ".join(map(str, summary.machines or [manifest.hardware]))
     yield Paragraph(
         f"Revision {manifest.revision}, seed {spec.seed}, commit "
         f"{manifest.commit or 'unknown'}. harness {manifest.harness}, Python "

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.summary import BiasVariance, BlindSpot, Comparison, Details, SweepScore
+from harness.analysis.summary import BiasVariance, BlindSpot, Comparison, Details
+from harness.numerals import interval, number, percent
 from harness.report import figures
 from harness.report.blocks import (
     Block,
     Bullets,
     Entry,
     Figure,
+    Folded,
     Heading,
     Name,
     Paragraph,
     Shaded,
     Table,
-    interval,
-    number,
-    percent,
-    seconds,
 )
-from harness.report.view import View
+from harness.report.view import View, lead_text
 
 _TOP_FEATURES = 10
 
@@ -28,8 +26,8 @@ def reasons(view: View, details: Details) -> Iterator[Block]:
     yield from _findings(view, details.best_possible)
     yield from _bias_variance(view, details.bias_variance)
     yield from _blind_spots(view, details.blind_spots)
-    for section in (_fits, _features, _knobs):
-        yield from section(view)
+    yield from _features(view)
+    yield Folded("Learning curves, calibration, time and knobs", [*_fits(view), *_knobs(view)])
 
 
 def _findings(view: View, best: float | None) -> Iterator[Block]:
@@ -54,11 +52,7 @@ def _bias_variance(view: View, records: list[BiasVariance]) -> Iterator[Block]:
     like = max(abs(record.variance) for record in records) * 10
 
     def gap(pair: Comparison | None) -> str:
-        if not pair:
-            return ""
-        return (
-            f"{number(pair.difference, True, like)} ({interval(pair.low, pair.high, True, like)})"
-        )
+        return lead_text(pair.lead(-1), like) if pair else ""
 
     yield Heading("Bias and variance")
     for record in records:
@@ -73,8 +67,8 @@ def _bias_variance(view: View, records: list[BiasVariance]) -> Iterator[Block]:
             "Model",
             "Bias²" if known else "Bias² + noise",
             "Variance",
-            f"Bias² gap to {view.baseline}",
-            "Variance gap",
+            f"Less bias² than {view.baseline}",
+            "Less variance",
         ],
         [
             [
@@ -91,10 +85,13 @@ def _bias_variance(view: View, records: list[BiasVariance]) -> Iterator[Block]:
     noise = (
         "Bias is measured against the known truth."
         if known
-        else "Noise cannot be told from bias, but it cancels in the gaps."
+        else "Noise cannot be told from bias, but it cancels between two models."
     )
+    least_bias = min(records, key=lambda r: (r.true_bias if known else r.bias) or 0).model
+    least_variance = min(records, key=lambda r: r.variance).model
     caption = (
-        f"Parts of {loss}, from refits on disjoint halves of each fold's training rows: they "
+        f"{least_bias} has the least bias, and {least_variance} the least variance. These are "
+        f"parts of {loss}, from refits on disjoint halves of each fold's training rows, so they "
         f"describe half-size training. {noise}"
     )
     yield Figure(figures.bias_variance(view, records), caption)
@@ -131,22 +128,27 @@ def _fits(view: View) -> Iterator[Block]:
     if curves := {model: d.curves for model, d in view.drawn.items() if d.curves}:
         yield Heading("Learning curves", only_figures=True)
         caption = (
-            "Training (dashed) and validation (solid) scores over the first outer fold's inner "
-            "folds. The dotted line marks the rounds used."
+            "More rounds help only while the solid line (validation rows) improves; the dashed one "
+            "(training rows) always does. From the first fold, whose stop is the dotted line."
         )
         yield Figure(figures.curves(view, curves), caption)
-    yield Heading(
-        "Residuals" if view.dataset.task == "regression" else "Calibration and ranking",
-        only_figures=True,
+    regression = view.dataset.task == "regression"
+    yield Heading("Residuals" if regression else "Calibration and ranking", only_figures=True)
+    misses = {model: each.calibration.largest_miss for model, each in view.drawn.items()}
+    truest = min(misses, key=misses.__getitem__)
+    miss = number(misses[truest]) if regression else f"{100 * misses[truest]:.1f} percentage points"
+    caption = (
+        "A model on the dotted line of the first panel can be taken at face value. "
+        f"{truest} is nearest, and off by at most {miss}. Each point is a tenth of the rows."
     )
-    caption = "Out-of-fold predictions; each point is a tenth of the rows."
     yield Figure(figures.fit_quality(view), caption, list(view.drawn))
     yield Heading("Score against time", only_figures=True)
-    yield Figure(
-        figures.score_against_time(view),
-        "The tuned models, without their tuning.",
-        list(view.drawn),
+    quickest = min(view.drawn, key=lambda model: view.ranked[model].fit_seconds)
+    caption = (
+        f"{view.recommendation.best} scores best, and {quickest} is the quickest to fit. The times "
+        "leave out tuning."
     )
+    yield Figure(figures.score_against_time(view), caption, list(view.drawn))
 
 
 def _features(view: View) -> Iterator[Block]:
@@ -171,7 +173,9 @@ def _knobs(view: View) -> Iterator[Block]:
         yield Heading("Which knobs mattered")
         yield _heat("Knob", shares)
         yield Paragraph(
-            "How much of the order of the screened trials each knob explains alone.", "note"
+            "How much of the order of the screened trials each knob explains. The rest is "
+            "noise, or their interplay.",
+            "note",
         )
 
 
@@ -190,37 +194,3 @@ def _heat(title: str, shares: dict[str, dict[str, float]]) -> Table:
         for name in top[:_TOP_FEATURES]
     ]
     return Table([title, *map(Name, shares)], rows)
-
-
-def sweep(view: View, records: list[SweepScore], over: str) -> Iterator[Block]:
-    if not records:
-        return
-    yield Heading(f"Sweep over {over}")
-    models = list(dict.fromkeys(record.model for record in records))
-    yield Figure(
-        figures.sweep(view, over, records), "Bands are 95% intervals of each score alone.", models
-    )
-    by_rate = over == "learning_rate"
-    yield Table(
-        [
-            "Model",
-            over,
-            view.metric.label,
-            "95% interval",
-            "Rounds",
-            "Fit",
-            *["Rate × rounds"] * by_rate,
-        ],
-        [
-            [
-                *(Name(r.model), str(r.value), view.number(r.score)),
-                *(
-                    view.interval(r.low, r.high),
-                    f"{r.rounds:.0f}",
-                    seconds(r.fit_seconds),
-                ),
-                *([f"{float(r.value or 0) * r.rounds:.1f}"] if by_rate else []),
-            ]
-            for r in records
-        ],
-    )

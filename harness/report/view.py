@@ -9,11 +9,13 @@ from harness.analysis.summary import (
     DatasetSummary,
     Diagnosis,
     HoldoutScore,
+    Lead,
+    Recommendation,
     Standing,
     Summary,
 )
 from harness.metrics import METRICS, Metric
-from harness.report.blocks import interval, number
+from harness.numerals import interval, number, score_scale
 
 MAX_DRAWN = 12
 
@@ -39,6 +41,8 @@ def colours_for(models: list[str]) -> dict[str, str]:
 class View:
     dataset: DatasetSummary
     baseline: str
+    recommendation: Recommendation
+    pooled: Comparison | None
     board: dict[str, Standing]  # by model, best first
     pairs: list[Comparison]
     holdout: dict[str, HoldoutScore]
@@ -77,27 +81,32 @@ class View:
         return self.gaps.get(self.dataset.challenger or "")
 
     def number(self, value: float | None, signed: bool = False) -> str:
-        return number(value, signed, self._scale)
+        return number(value, signed, self.scale)
 
     def interval(self, low: float | None, high: float | None, signed: bool = False) -> str:
-        return interval(low, high, signed, self._scale)
+        return interval(low, high, signed, self.scale)
 
-    def gap(self, pair: Comparison | None) -> str:
-        if not pair:
-            return "n/a"
-        return f"{self.number(pair.difference, True)} ({self.interval(pair.low, pair.high, True)})"
+    def lead(self, pair: Comparison | None) -> str:
+        """Gaps are shown as leads, so that more is always better."""
+        return lead_text(pair.lead(self.metric.sign), self.scale) if pair else "n/a"
 
     @property
-    def _scale(self) -> float | None:
-        best = next((own.mean for own in self.ranked.values()), None)
-        return 0.5 if self.metric.sign > 0 else best
+    def scale(self) -> float | None:
+        return score_scale(next((own.mean for own in self.ranked.values()), None), self.metric.sign)
+
+
+def lead_text(lead: Lead, like: float | None) -> str:
+    return f"{number(lead.value, True, like)} ({interval(lead.low, lead.high, True, like)})"
 
 
 def views(summary: Summary) -> list[View]:
     colours = colours_for(list(summary.datasets[0].models))
+    pooled = {gap.dataset: gap for gap in summary.pooled}
     by_name = {
-        each.name: View(each, summary.baseline, {}, [], {}, [], colours)
-        for each in summary.datasets
+        each.name: View(
+            each, summary.baseline, chosen, pooled.get(each.name), {}, [], {}, [], colours
+        )
+        for each, chosen in zip(summary.datasets, summary.recommendations, strict=True)
     }
     for standing in summary.leaderboard:
         by_name[standing.dataset].board[standing.model] = standing

@@ -82,6 +82,7 @@ def cell_of(plan: CellPlan, fold: Fold, protocol: Protocol, outcomes: Outcomes) 
     return Cell(
         predictions=predicted.values,
         scores=_scores(protocol, protocol.rows.take(fold.test), predicted.values),
+        training_score=own.score if (own := outcomes.of(plan.on_training)) else None,
         n_train=tuned.n_train,
         params=tuned.params,
         search=tuned.history,
@@ -92,7 +93,7 @@ def cell_of(plan: CellPlan, fold: Fold, protocol: Protocol, outcomes: Outcomes) 
 
 
 def _scores(protocol: Protocol, rows: Context, predictions: Array) -> dict[str, float]:
-    weights = None if (rows.weights == 1).all() else rows.weights  # quicker, and exact in counts
+    weights = rows.unequal_weights
     return {
         name: protocol.metric_for(name)(rows.y, predictions, weights) for name in protocol.metrics
     }

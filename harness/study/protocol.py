@@ -39,6 +39,11 @@ class Context:
     def n_units(self) -> int:
         return len(np.unique(self.units))
 
+    @cached_property
+    def unequal_weights(self) -> Array | None:
+        """None if all are 1: metrics are then quicker, and exact in their counts."""
+        return None if (self.weights == 1).all() else self.weights
+
     def take(self, positions: Array) -> Self:
         return replace(
             self,
@@ -69,6 +74,7 @@ class ModelDescription:
     cells: int
     fits: int  # at most
     learns: bool = True  # False for a column of existing scores
+    boosted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +95,11 @@ class Description:
     folds: str
     remarks: list[Remark]
     models: dict[str, ModelDescription]
+
+    def boosters_against(self, baseline: str) -> list[str]:
+        """Those to pool, if there are several and the baseline is not one."""
+        boosters = sorted(name for name, model in self.models.items() if model.boosted)
+        return boosters if len(boosters) > 1 and baseline not in boosters else []
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ class Results:
         return summary
 
     @property
+    def recommendations(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("recommendations", []))  # 0.2.0 made none
+
+    @property
     def leaderboard(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary["leaderboard"])
 

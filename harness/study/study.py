@@ -36,6 +36,7 @@ class Cell:
 
     predictions: Array  # probabilities (n_test, n_classes), or values (n_test,)
     scores: dict[str, float]  # by metric
+    training_score: float | None  # of the ranked metric, on the first repeat
     n_train: int
     params: Params
     search: SearchHistory

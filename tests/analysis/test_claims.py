@@ -28,7 +28,7 @@ def test_claims_point_the_right_way_for_scores_and_losses(folder):
     results = harness.Results(folder / "results/study")
     claims = results.summary["claims"]
     assert [claim["verdict"] for claim in claims] == [verdict for _, verdict in expected]
-    assert "repeats" in claims[6]["outlook"]
+    assert "rows would settle it" in claims[6]["outlook"]
     assert results.folds["repeat"].max() == 2
     assert harness.run(spec_of(models=[*models, "lightgbm"], **keys)).summary["claims"] == claims
     assert (

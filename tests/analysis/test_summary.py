@@ -85,7 +85,7 @@ def test_the_headline_names_the_winner_and_gives_each_its_own_score(metric):
         "better",
     )
     report = report_files(summary, study.manifest)["report.md"].decode().partition("\n## ")[0]
-    assert "linear beats constant" in report
+    assert "Use linear: it beats constant" in report
     assert f"{linear:.4f} against {constant:.4f}" in report
 
 

@@ -47,3 +47,20 @@ def test_names_stay_text_in_markdown_and_spreadsheets(results):
         with (results.path / name).open(encoding="utf-8") as file:
             assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
     assert results.folds["dataset"][0] == FORMULA
+
+
+def test_on_a_phone_nothing_is_cut_off_and_figures_can_be_read(results):
+    with chromium_page() as page:
+        page.set_viewport_size({"width": 390, "height": 844})
+        page.goto((results.path / "report.html").as_uri())
+        assert not page.get_by_text("Against", exact=True).first.is_visible()  # pairs are folded
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.locator(".table").evaluate_all(
+            "all => all.every(t => t.scrollWidth <= t.clientWidth)"
+        )
+        sizes = (
+            "all => all.map(t => parseFloat(getComputedStyle(t).fontSize)"
+            " * t.ownerSVGElement.getScreenCTM().a)"
+        )
+        assert min(page.locator("svg text").evaluate_all(sizes)) >= 10

@@ -13,6 +13,7 @@ from harness.analysis.summarising import summarise
 from harness.analysis.summary_file import from_json, to_json
 from harness.data.generators import loan_book
 from harness.machine import this_machine
+from harness.study.folder import read_manifest
 from harness.study.study import Study
 from tests.helpers import cli, loans, mlflow_runs, spec_of, trained, write_spec
 
@@ -56,7 +57,7 @@ def test_the_report_is_rebuilt_with_the_data_and_the_cache_gone(folder):
     assert {name: Path(moved, name).read_bytes() for name in JUDGED} == before
 
     stored = json.loads(before["summary.json"])
-    assert to_json(from_json(stored, this_machine())) == stored
+    assert to_json(from_json(stored, read_manifest(STUDY))) == stored
     assert set(harness.Results(moved).timings["machine"]) == {str(this_machine())}
     with pytest.raises(ValueError, match="read-only"):
         Study.read(STUDY / "study.npz").datasets[0].protocol.rows.y[0] = 1

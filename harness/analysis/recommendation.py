@@ -1,0 +1,96 @@
+"""The model to use: the best if it is shown to beat the baseline, and otherwise the baseline."""
+
+from dataclasses import replace
+
+from harness.analysis.estimate import rows_to_settle
+from harness.analysis.evidence import Evidence
+from harness.analysis.families import may_be_best
+from harness.analysis.summary import Basis, Comparison, Recommendation, Standing
+from harness.metrics import METRICS
+from harness.numerals import interval, number, score_scale
+
+
+def recommend(evidence: Evidence, board: list[Standing], pairs: list[Comparison]) -> Recommendation:
+    sign, margin = evidence.metric.sign, evidence.spec.margin
+    scores = {m: score for m in evidence.ranked if (score := evidence.measured(m, evidence.main))}
+    gap = evidence.gaps_to_baseline(evidence.main).get(evidence.challenger or "")
+    rows = (
+        rows_to_settle(gap, evidence.n_rows(evidence.main), sign * (margin or 0)) if gap else None
+    )
+    return choose(board, pairs, evidence.baseline, margin, may_be_best(scores, sign), rows)
+
+
+def choose(
+    board: list[Standing],
+    pairs: list[Comparison],
+    baseline: str,
+    margin: float | None,
+    contenders: list[str],
+    rows: int | None,
+) -> Recommendation:
+    """`board` and `pairs` are one dataset's; about `rows` would settle the best other's lead."""
+    means = {row.model: row.averages.mean for row in board if row.averages}
+    best, rival = next(iter(means), None), next((m for m in means if m != baseline), None)
+    gap = next((pair for pair in pairs if (pair.model, pair.against) == (rival, baseline)), None)
+    sign = METRICS[board[0].metric].sign
+    basis = _basis(best, baseline, gap, sign, margin or 0)
+    model = baseline if basis in ("baseline_best", "undecided", "within_margin") else best
+    chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best)
+    if gap and basis == "undecided":
+        chosen = replace(chosen, possible_lead=gap.lead(sign).high, rows_to_settle=rows)
+    return replace(chosen, text=_text(chosen, board[0], means, gap, margin))
+
+
+def _basis(
+    best: str | None, baseline: str, gap: Comparison | None, sign: int, needed: float
+) -> Basis:
+    if best is None:
+        return "none_finished"
+    if gap is None:
+        return "not_compared"
+    if best == baseline:
+        return "baseline_best"
+    lead = gap.lead(sign)
+    if lead.low > needed:
+        return "beats_baseline"
+    return "within_margin" if needed and lead.high < needed else "undecided"
+
+
+def _text(
+    chosen: Recommendation,
+    first: Standing,
+    means: dict[str, float],
+    gap: Comparison | None,
+    margin: float | None,
+) -> str:
+    if chosen.best is None:
+        return "No model finished every fold, so none can be recommended."
+    metric = METRICS[first.metric]
+    like = score_scale(means[chosen.best], metric.sign)
+    scores = {model: number(mean, like=like) for model, mean in means.items()}
+    if gap is None:
+        span = interval(first.low, first.high, like=like)
+        return (
+            f"{chosen.best} scores {metric.label} {scores[chosen.best]} (95% interval {span}). It "
+            "could not be compared with a baseline."
+        )
+    lead, rival, baseline = gap.lead(metric.sign), gap.model, gap.against
+    if chosen.basis == "baseline_best":
+        return (
+            f"Keep {baseline}: it scores best, with {metric.label} {scores[baseline]} against "
+            f"{scores[rival]} for {rival}, the next best."
+        )
+    scored = f"{metric.label} {scores[rival]} against {scores[baseline]}"
+    size, span = number(lead.value, like=like), interval(lead.low, lead.high, True, like)
+    if chosen.basis == "beats_baseline":
+        return (
+            f"Use {rival}: it beats {baseline}, with {scored}, a lead of {size} (95% interval "
+            f"{span})."
+        )
+    opening = f"Keep {baseline}. {rival} scores best, with {scored}, but its lead of {size}"
+    if chosen.basis == "within_margin":
+        return f"{opening} (95% interval {span}) is under the {margin:g} that would matter."
+    doubt = f"may be under the {margin:g} that would matter" if margin else "could be chance"
+    text = f"{opening} {doubt}. The true lead could be as large as {number(lead.high, like=like)}"
+    rows = chosen.rows_to_settle
+    return text + (f"; about {rows:,} such rows would settle it." if rows else ".")

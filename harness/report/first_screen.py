@@ -1,0 +1,180 @@
+"""The first screen: what to use, by how much it wins, how sure that is, and at what cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.analysis.summary import Summary
+from harness.numerals import in_words, seconds
+from harness.report import across, claims, figures, sweeps
+from harness.report.blocks import Block, Figure, Paragraph
+from harness.report.view import View
+from harness.spec.schema import Spec
+
+_LEADS_WITH_THE_TEST = 3  # datasets
+_BOOSTING = {
+    "better": "beat {baseline}",
+    "worse": "are worse than {baseline}",
+    "equivalent": "are as good as {baseline}, within the margin",
+    "inconclusive": "are not shown to differ from {baseline}",
+}
+_ON_HOLDOUT = {
+    "better": "so it is better there",
+    "worse": "so it is worse there",
+    "equivalent": "which is within the margin",
+    "inconclusive": "which could be chance",
+}
+
+
+@dataclass(frozen=True)
+class FirstScreen:
+    answer: Paragraph
+    facts: list[Block]
+    picture: list[Block]
+
+
+def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
+    """The answer is to the spec's question, which need not be which model to use."""
+    first, several = datasets[0], len(datasets) > 1
+    recommendation = f"On {first.name}: " * several + first.recommendation.text
+    swept = sweeps.answer(first, spec.sweep.over) if spec.sweep else None
+    over_all = across.answer(summary.ranks, summary.baseline) if summary.ranks else None
+    tally = claims.tally(summary.claims) if summary.claims else None
+    of_all = {"Claims": tally, "Doubts": _doubts(summary, datasets, spec)}
+
+    if summary.ranks and over_all and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
+        answer, facts = over_all, across.facts(datasets, summary.ranks) | of_all
+        picture = [across.picture(summary.ranks, first)]
+    else:
+        facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
+        answer, picture = recommendation, list(_picture(first, spec))
+        asks_otherwise = tally and not any(
+            claims.is_about_winning(c, first) for c in summary.claims
+        )
+        if swept or asks_otherwise:
+            answer = f"On {first.name}: " * several + swept if swept else str(facts.pop("Claims"))
+            facts = {"Which model": recommendation} | facts
+    shown: list[Block] = [Paragraph(text, label=label) for label, text in facts.items() if text]
+    return FirstScreen(Paragraph(answer, "lead"), shown, picture)
+
+
+def _facts(view: View) -> dict[str, str | None]:
+    return {
+        "How sure": _how_sure(view),
+        "Boosting as a whole": _boosting(view),
+        "Measured on": _measured_on(view),
+        "Holdout": _holdout(view),
+        "Time": _time(view),
+    }
+
+
+def _how_sure(view: View) -> str | None:
+    chosen, gap = view.recommendation, view.challenge
+    if gap is None:
+        return None
+    if chosen.basis == "beats_baseline":
+        text = "The whole interval is above 0, so the lead is unlikely to be chance."
+    else:
+        text = (
+            f"The lead of {gap.model} over {view.baseline} is {view.lead(gap)}, at 95% confidence."
+        )
+        winners = [model for model, own in view.gaps.items() if own.verdict == "better"]
+        if winners and gap.model not in winners:
+            text += f" Shown to beat {view.baseline}, though scoring lower: {in_words(winners)}."
+    if len(chosen.contenders) == 1:
+        return f"{text} {chosen.contenders[0]} is shown to be the best of all."
+    return f"{text} Any of {in_words(chosen.contenders)} may be the best."
+
+
+def _boosting(view: View) -> str | None:
+    if view.pooled is None:
+        return None
+    count = len(view.dataset.boosters_against(view.baseline))
+    outcome = _BOOSTING[view.pooled.verdict].format(baseline=view.baseline)
+    return f"On average the {count} boosters {outcome}, with a lead of {view.lead(view.pooled)}."
+
+
+def _measured_on(view: View) -> str:
+    about = view.dataset
+    tested = "the later ones scored by models fitted to earlier ones"
+    how = tested if about.timed else "each scored by models that never saw it"
+    return f"{about.rows:,} rows of {view.name}, {how}."
+
+
+def _holdout(view: View) -> str | None:
+    model = view.dataset.challenger or ""
+    if (gap := view.holdout_gaps.get(model)) is None:
+        return None
+    return (
+        f"On {view.holdout[model].n:,} more rows that were kept back, the lead of {model} is "
+        f"{view.lead(gap)}, {_ON_HOLDOUT[gap.verdict]}."
+    )
+
+
+def _time(view: View) -> str | None:
+    pair = [model for model in (view.dataset.challenger, view.baseline) if model in view.ranked]
+    costs = [
+        f"{model} takes {seconds(own.fit_seconds)} to fit a fold and "
+        f"{seconds(own.predict_seconds)} to score one"
+        for model in pair
+        if model and view.dataset.models[model].learns and (own := view.ranked[model])
+    ]
+    return f"{'; '.join(costs)}." if costs else None
+
+
+def _others(views: list[View]) -> str | None:
+    choices = [f"{view.recommendation.model or 'none'} on {view.name}" for view in views]
+    return f"The model to use is {in_words(choices, 3)}." if views else None
+
+
+def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
+    doubts = list(_about_the_data(views))
+    if summary.failures:
+        models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
+        doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
+    doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
+    if spec.sweep and (details := views[0].dataset.details):
+        doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])
+    return " ".join(doubts) or "The checks raised none about the data."
+
+
+def _about_the_data(views: list[View]) -> Iterator[str]:
+    def named(text: str, view: View) -> str:
+        return text + f" in {view.name}" * (len(views) > 1)
+
+    remarks = [(remark, view) for view in views for remark in view.dataset.remarks]
+    aside = [named(r.column or "a column", view) for r, view in remarks if r.kind == "set_aside"]
+    warnings = [remark.text for remark, _ in remarks if remark.kind == "warning"]
+    if aside:
+        yield f"No model saw {in_words(aside, 8)}, which the checks set aside."
+    if len(warnings) == 1 and len(views) == 1:
+        yield warnings[0]
+    elif warnings:
+        yield f"See the {len(warnings)} warning(s) under Data and protocol."
+
+
+def _about_the_tuning(view: View) -> Iterator[str]:
+    if (gap := view.challenge) is None:
+        return
+    rival, baseline = view.dataset.models[gap.model], view.dataset.models[view.baseline]
+    if rival.trials and baseline.learns and not baseline.trials:
+        yield f"{view.baseline} was not tuned, and {gap.model} was."
+    cramped = [
+        model
+        for model in (gap.model, view.baseline)
+        if model in view.drawn
+        and any(f.kind in ("rounds_ceiling", "range_edge") for f in view.drawn[model].findings)
+    ]
+    if cramped:
+        yield f"A wider search might improve {in_words(cramped)}."
+
+
+def _picture(view: View, spec: Spec) -> Iterator[Block]:
+    if spec.sweep and view.dataset.details and view.dataset.details.sweep:
+        yield sweeps.picture(view, view.dataset.details, spec.sweep.over, with_costs=False)
+    elif view.gaps:
+        caption = (
+            "Each dot is a lead, and its bar the 95% interval. A bar wholly to the right of the "
+            f"line shows a model that beats {view.baseline}."
+        )
+        caption += " Leads in the shaded band are too small to matter." * bool(spec.margin)
+        yield Figure(figures.leads(view, spec.margin), caption)

@@ -1,0 +1,158 @@
+"""What is recommended, and that each quantity has one interval."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness.analysis.ranks import across_datasets
+from harness.analysis.summarising import summarise
+from harness.analysis.summary import Averages, Standing
+from harness.report import across
+from harness.report.render import report_files
+from tests.helpers import loans, trained
+
+FIXED = {"tune": False, "early_stopping": False}
+
+
+def booster(name, **params):
+    return {"name": name, "model": "scratch_gbm", "params": {"max_depth": 2} | params, **FIXED}
+
+
+MODELS = ["constant", "linear", booster("weak", rounds=1, max_depth=1), booster("good", rounds=80)]
+
+
+@pytest.fixture(scope="module", params=["auc", "brier"])
+def study(request):
+    return trained(loans(900), models=MODELS, metric=request.param)
+
+
+def judged(study, only=None, **changes):
+    (dataset,) = study.datasets
+    models = {name: model for name, model in dataset.models.items() if name in (only or [name])}
+    manifest = replace(study.manifest, spec=study.manifest.spec | changes)
+    return summarise(replace(study, manifest=manifest, datasets=[replace(dataset, models=models)]))
+
+
+def first_screen(summary, study):
+    return report_files(summary, study.manifest)["report.md"].decode().partition("\n## ")[0]
+
+
+def test_the_best_is_recommended_when_it_is_shown_to_beat_the_baseline(study):
+    (chosen,) = judged(study).recommendations
+    assert (chosen.model, chosen.basis, chosen.contenders[0]) == (
+        "linear",
+        "beats_baseline",
+        "linear",
+    )
+    assert not {"constant", "weak"} & set(chosen.contenders)
+    (chosen,) = judged(study, baseline="linear").recommendations
+    assert (chosen.model, chosen.basis) == ("linear", "baseline_best")
+
+
+def test_the_baseline_stays_unless_the_whole_interval_clears_the_margin(study):
+    summary = judged(study)
+    sign = 1 if summary.leaderboard[0].metric == "auc" else -1
+    lead = summary.comparisons[0].lead(sign)
+    under, inside, over = (
+        judged(study, margin=margin).recommendations[0]
+        for margin in (0.99 * lead.low, (lead.low + lead.value) / 2, 1.01 * lead.high)
+    )
+    assert (under.model, inside.model, over.model) == ("linear", "constant", "constant")
+    assert (inside.basis, over.basis) == ("undecided", "within_margin")
+    assert inside.possible_lead == lead.high
+    assert inside.rows_to_settle > 4 * 900  # half the room needs four times the rows, and more
+    assert f"{inside.rows_to_settle:,}" in inside.text
+
+
+def test_the_boosters_are_pooled_into_one_gap(study):
+    summary = judged(study)
+    (pooled,) = summary.pooled
+    own = [
+        c.difference for c in summary.comparisons if c.against == "constant" and c.model != "linear"
+    ]
+    assert (pooled.difference, pooled.family) == (pytest.approx(np.mean(own)), 1)
+    assert "the 2 boosters beat constant" in first_screen(summary, study)
+    assert judged(study, baseline="weak").pooled == []
+
+
+def test_a_claimed_quantity_has_the_claims_interval_everywhere(study):
+    claims = [{"model": "constant", "beats": "good"}, {"model": "good", "reaches": 0.3}]
+    claims += [{"model": "linear", "matches": "weak", "within": 0.01}]
+    summary = judged(study, claims=claims)
+    sign = 1 if summary.leaderboard[0].metric == "auc" else -1
+    pairs = {(pair.model, pair.against): pair for pair in summary.comparisons}
+    beats, reaches, matches = ((claim.low, claim.high) for claim in summary.claims)
+    lead, standing = pairs["good", "constant"].lead(sign), summary.leaderboard[1]
+    assert beats == pytest.approx((-lead.high, -lead.low))
+    assert (standing.model, (standing.low, standing.high)) == ("good", reaches)
+    assert matches == (pairs["linear", "weak"].low, pairs["linear", "weak"].high)
+
+
+def test_the_first_screen_has_no_jargon_and_shows_a_better_loss_as_a_positive_lead(study):
+    text = first_screen(judged(study), study)
+    assert not any(word in text.lower() for word in ("challenger", "adjusted", "bonferroni"))
+    assert "95% interval +0." in text
+    assert "900 rows" in text
+
+
+def test_over_many_datasets_the_test_across_them_leads():
+    board = [
+        Standing(str(d), model, "auc", 1, 5, 5, Averages(0.7 + lead * (d + 1), 0, {}, 0, 0, 0, 0))
+        for d in range(15)
+        for model, lead in {"forest": 0, "a": 0.001, "b": 0.002}.items()
+    ]
+    ranks = across_datasets(board, "forest", ["a", "b"])
+    assert (ranks.pooled.wins, ranks.pooled.p) == (15, pytest.approx(2 / 2**15))
+    assert [pair.p for pair in ranks.pairs] == pytest.approx([4 / 2**15] * 2 + [2 / 2**15])
+    assert across.answer(ranks, "forest").startswith("Boosting beats forest")
+
+
+def test_a_sweep_of_the_data_says_who_suffers_more():
+    models = [
+        booster("deep", rounds=150, max_depth=8, min_samples_leaf=1, learning_rate=0.5),
+        "linear",
+    ]
+    study = trained(loans(1500), models=models, sweep={"over": "label_noise", "values": [0.3, 0]})
+    summary = summarise(study)
+    linear, deep = summary.datasets[0].details.sweep_answers
+    assert (linear.first, linear.last, deep.best, deep.worse) == (0, 0.3, 0, [0.3])
+    assert linear.change_gap.difference == pytest.approx(linear.change - deep.change)
+    assert "from 0 to 0.3, linear fares better" in first_screen(summary, study).split("\n")[2]
+    findings = {
+        name: [f.kind for f in own.findings]
+        for name, own in summary.datasets[0].details.models.items()
+    }
+    assert ("overfits" in findings["deep"], "overfits" in findings["linear"]) == (True, False)
+
+
+def test_a_sweep_that_sits_at_its_ceiling_of_rounds_is_flagged():
+    model = {"name": "scratch_gbm", "params": {"rounds": 60, "max_depth": 2}, "tune": False}
+    sweep = {"over": "learning_rate", "values": [0.005, 1]}
+    study = trained(loans(), models=[model], metric="log_loss", sweep=sweep)
+    summary = summarise(study)
+    assert [each.at_ceiling for each in summary.datasets[0].details.sweep] == [True, False]
+    assert "ceiling of rounds stopped" in first_screen(summary, study)
+
+
+def test_parts_add_up():
+    search = {
+        "trials": 12,
+        "space": {
+            "rounds": 30,
+            "max_depth": [1, 2, 6],
+            "learning_rate": {"low": 0.01, "high": 0.5},
+            "colsample": {"low": 0.2, "high": 1.0},
+        },
+    }
+    study = trained(
+        None,
+        datasets=[{"name": "friedman", "rows": 500}],
+        models=["scratch_gbm", "constant"],
+        search=search,
+        explain={"bias_variance": 1},
+    )
+    details = summarise(study).datasets[0].details
+    assert 0.3 < sum(details.models["scratch_gbm"].knobs.values()) <= 1
+    baseline, other = details.bias_variance
+    assert other.bias_gap.difference == pytest.approx(other.true_bias - baseline.true_bias)
