@@ -115,3 +115,35 @@ def test_no_training_row_is_encoded_with_its_own_target():
     encoded = learn_codes(prepared(frame).data, seed=0)[1][:, 0]
     assert np.corrcoef(encoded, effect)[0, 1] > 0.7
     assert abs(np.corrcoef(encoded, noise)[0, 1]) < 0.08
+
+
+def test_other_pairs_and_segments_are_families_of_their_own(study):
+    summary = summarise(study)
+    assert {pair.family for pair in summary.comparisons if pair.against != "constant"} == {6}
+    assert {s.gap.family for s in summary.datasets[0].details.segments if s.gap} == {3 * 4}
+
+
+def test_groups_and_time_widen_the_intervals():
+    rng = np.random.default_rng(0)
+    client = rng.integers(0, 150, 3000)
+    frame = loans(3000).drop(columns="status").assign(client=client, day=client)
+    frame["y"] = frame["debt"] + 3 * rng.normal(size=150)[client]  # mostly the client's own
+
+    def widths(study, **changes):
+        (dataset,) = study.datasets
+        protocol = replace(dataset.protocol, **changes)
+        summary = summarise(replace(study, datasets=[replace(dataset, protocol=protocol)]))
+        return np.array([row.high - row.low for row in summary.leaderboard + summary.holdout])
+
+    def as_single_rows(rows):
+        return replace(rows, units=rows.source_rows)
+
+    keys = {"group": "client", "time": "day", "holdout": 100}
+    grouped = trained(frame, "y", {"group": "client", "drop": ["day"]}, models=["linear"])
+    rows = grouped.datasets[0].protocol.rows
+    assert widths(grouped) > 1.2 * widths(grouped, rows=as_single_rows(rows))
+
+    timed = trained(frame, "y", keys, models=["linear"])
+    protocol = timed.datasets[0].protocol
+    assert widths(timed)[0] > 1.2 * widths(timed, about=replace(protocol.about, timed=False))[0]
+    assert widths(timed)[1] > 2 * widths(timed, holdout=as_single_rows(protocol.holdout))[1]
