@@ -4,13 +4,13 @@ import importlib.metadata
 from dataclasses import dataclass
 from functools import cache
 
-from harness.engine.code import code_of, file_digest
+from harness.engine.code import code_of, file_digest, imported_by, imports_of
 from harness.models.installed import distributions_of
 from harness.models.registry import adapter_for
 from harness.seeds import digest
 
 _ALWAYS = ("numpy", "pandas", "scipy", "scikit-learn", "optuna")
-_TASKS = ("harness.engine.final", "harness.engine.probes")  # the ends of the chains of tasks
+_PLAN, _TASK = "harness.engine.plan", "harness.engine.task"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ def environment(kind: str) -> Environment:
 
 def training_code(environment: Environment) -> str:
     """A model's code with that of every task, as a manifest records it and a cluster must match."""
-    return digest(environment.code, code_of(*_TASKS))[:16]
+    tasks = [name for name in imported_by(_PLAN) - {_PLAN} if _TASK in imports_of(name)]
+    return digest(environment.code, code_of(*tasks))[:16]
 
 
 @cache

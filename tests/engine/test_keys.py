@@ -24,7 +24,7 @@ def changed(before, after):
     return {kind for kind in before if before[kind] != after[kind]}
 
 
-EVERY = {"Tune", "Predict", "Probe", "Package"}
+EVERY = {"Tune", "Predict", "Probe", "ScoreTrainingRows", "Package"}
 
 
 @pytest.mark.parametrize(
