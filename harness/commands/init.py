@@ -11,10 +11,10 @@ from harness.data.folds import make_folds
 from harness.data.holdout import is_file
 from harness.data.prepare import Prepared, prepare
 from harness.data.questions import Answer, OpenQuestions, as_yaml
+from harness.engine.feasibility import check_folds
 from harness.errors import InputError
 from harness.files import write_atomically
 from harness.metrics import DEFAULT_METRIC, get_metric
-from harness.runner.feasibility import check_folds
 from harness.spec.schema import RESERVED_NAMES, DatasetSpec, Validation
 
 Reasons = dict[tuple[str, str | None], str]  # why a line was written, by key and dropped column

@@ -146,7 +146,7 @@ def test_an_edit_retrains_and_leaves_the_export_as_it_was(home, notebook):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     home = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parents[1] / "store/format_1/release.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[1] / "study/format_1/release.tar.xz") as archive:
         wanted = ("exports/loans-ours/", "exports/loans-lightgbm/")
         members = [member for member in archive if any(name in member.name for name in wanted)]
         archive.extractall(home, members, filter="data")
