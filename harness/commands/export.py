@@ -8,17 +8,21 @@ import pandas as pd
 from harness.commands.console import make_console
 from harness.commands.loading import load
 from harness.commands.training import Trainer
-from harness.data.columns import ColumnReader
-from harness.data.prepare import Prepared
+from harness.data.columns import Column, ColumnReader
+from harness.data.prepare import prepare
 from harness.data.sources import fetch
 from harness.engine.cache import Cache
+from harness.engine.environment import environment
 from harness.engine.final import Packaged
 from harness.errors import InputError, listed, missing_extra, unknown
 from harness.export.bundle import export_model
 from harness.export.ownership import check_output
 from harness.export.trees import trees_of
-from harness.models.pipeline import ModelConfig
+from harness.models.model_file import from_bytes
+from harness.models.registry import adapter_for
 from harness.models.team_code import TeamModules
+from harness.spec.document import Document
+from harness.spec.schema import DatasetSpec, Spec
 from harness.study.folder import exclusive, read_json, read_manifest
 from harness.study.origin import recorded_spec
 
@@ -30,38 +34,63 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
     onnx = form == "onnx" or output.suffix == ".onnx"
     dataset = _chosen_dataset(manifest.final_models, dataset, model)
     spec, document = recorded_spec(folder, manifest)
-    only = {"datasets": [each for each in spec.datasets if each.name == dataset], "claims": []}
-    loaded = load(spec.model_copy(update=only), document, ask=False)
-    plan = next(each for each in loaded.plan.models if each.model.name == model)
-    prepared, config = plan.dataset.prepared, plan.model.config
-    _check_format(config, form, onnx)
+    source = next(each for each in spec.datasets if each.name == dataset)
+    spec = spec.model_copy(update={"datasets": [source], "claims": []})
+    kind = next(each.kind for each in spec.models if each.name == model)
+    _check_format(kind, form, onnx)
     check_output(output)
-    if prepared.data.fingerprint != manifest.data[dataset].training:
-        raise InputError(f"{dataset} has changed since this run; run its spec again, then export.")
+    with TeamModules(document.folder):
+        versions = environment(kind).versions
 
-    cache, versions = Cache(folder), loaded.plan.environments[config.kind].versions
-    # The run's own model, even if the code has moved on since.
-    if packaged := cache.get(manifest.final_models[dataset][model], Packaged):
+    fingerprint = manifest.data[dataset].training
+    # The run's own model, even if the code or the data has moved on since.
+    if packaged := Cache(folder).get(manifest.final_models[dataset][model], Packaged):
         versions = {name: manifest.versions.get(name, now) for name, now in versions.items()}
-    else:
-        with exclusive(folder, console.print):
-            outcomes = Trainer(loaded, cache, console, workers=1).complete([plan.final.job])
-        if (packaged := outcomes.of(plan.final.package)) is None:
-            return False
+        if not _reads_as_in_run(spec, document, fingerprint):
+            console.print(
+                f"{dataset} has changed since this run, or is now read differently. This is the "
+                "run's own model; for a new one, run its spec again."
+            )
+    elif (packaged := _train(spec, document, model, fingerprint, folder)) is None:
+        return False
     _check_same_as_scored(folder, dataset, model, packaged)
 
     names = {"run": spec.name, "revision": manifest.revision, "dataset": dataset, "model": model}
     card = {**names, "params": packaged.params, "versions": versions}
-    sample = _sample(prepared, document.folder)
+    content = packaged.content.tobytes()
     try:
         with TeamModules(document.folder):
-            written = export_model(packaged.content.tobytes(), sample, card, output, onnx)
+            sample = _sample(source, document.folder, from_bytes(content).interface.columns)
+            written = export_model(content, sample, card, output, onnx)
     except RuntimeError as error:
         console.print(f"Nothing was exported: {error}.")
         return False
     console.print(f"Exported {model} to {output}, read back and checked: {', '.join(written)}.")
     console.print(f"SHA-256 of the joblib model: {packaged.sha256}")
     return True
+
+
+def _reads_as_in_run(spec: Spec, document: Document, fingerprint: str) -> bool:
+    scores = [each.column for each in spec.models if each.column]
+    try:
+        prepared = prepare(spec.datasets[0], document.folder, scores, ask=False)
+    except InputError:
+        return False
+    return prepared.data.fingerprint == fingerprint
+
+
+def _train(
+    spec: Spec, document: Document, model: str, fingerprint: str, folder: Path
+) -> Packaged | None:
+    loaded, console = load(spec, document, ask=False), make_console()
+    plan = next(each for each in loaded.plan.models if each.model.name == model)
+    if plan.dataset.prepared.data.fingerprint != fingerprint:
+        raise InputError(
+            f"{plan.dataset.name} has changed since this run; run its spec again, then export."
+        )
+    with exclusive(folder, console.print):
+        outcomes = Trainer(loaded, Cache(folder), console, workers=1).complete([plan.final.job])
+    return outcomes.of(plan.final.package)
 
 
 def _chosen_dataset(finals: dict[str, dict[str, str]], dataset: str | None, model: str) -> str:
@@ -75,13 +104,14 @@ def _chosen_dataset(finals: dict[str, dict[str, str]], dataset: str | None, mode
     return dataset
 
 
-def _check_format(config: ModelConfig, form: str, onnx: bool) -> None:
-    if not config.adapter.learns:
+def _check_format(kind: str, form: str, onnx: bool) -> None:
+    adapter = adapter_for(kind)
+    if not adapter.learns:
         raise InputError("a column of scores is not a model that can be exported.")
-    if form == "native" and not config.adapter.native_file:
+    if form == "native" and not adapter.native_file:
         raise InputError("only xgboost and lightgbm have a native format.")
-    if onnx and config.adapter not in trees_of.registry:
-        raise InputError(f"ONNX export covers the six main models, and not {config.kind}.")
+    if onnx and adapter not in trees_of.registry:
+        raise InputError(f"ONNX export covers the six main models, and not {kind}.")
     if onnx and not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         raise missing_extra("ONNX export", "onnx")
 
@@ -95,11 +125,9 @@ def _check_same_as_scored(folder: Path, dataset: str, model: str, packaged: Pack
             )
 
 
-def _sample(prepared: Prepared, home: Path) -> pd.DataFrame:
-    """Some training rows, as the source has them."""
-    table, rows = fetch(prepared.spec, home), prepared.data.rows
-    reader = ColumnReader(table, prepared.spec)
-    table.frame = table.frame.iloc[rows[:: max(1, len(rows) // _CHECKED_ROWS)]]
-    return pd.DataFrame(
-        {column.name: reader.read(column.name, column)[0] for column in prepared.columns}
-    )
+def _sample(source: DatasetSpec, home: Path, columns: list[Column]) -> pd.DataFrame:
+    """Some rows of the source, read as the model's training read them."""
+    table = fetch(source, home)
+    table.frame = table.frame.iloc[:: max(1, len(table.frame) // _CHECKED_ROWS)]
+    reader = ColumnReader(table, source.model_copy(update={"target": None}))  # asks nothing
+    return pd.DataFrame({c.name: reader.read(reader.find(c.name), c)[0] for c in columns})

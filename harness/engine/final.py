@@ -7,8 +7,11 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
+from harness.engine.code import file_digest
 from harness.engine.task import ResultOf, Task
 from harness.engine.training import Fit, Predicted, predict
+from harness.models.base import Model
+from harness.models.model_file import from_bytes, to_bytes
 from harness.models.predictor import Interface, Predictor
 from harness.spec.knobs import Params
 
@@ -31,7 +34,8 @@ class Package(Task[Packaged]):
     interface: Interface
 
     def run(self, data: Dataset, result_of: ResultOf) -> Packaged:
-        content = Predictor(self.interface, result_of(self.fit).pipeline).to_bytes()
+        pipeline = result_of(self.fit).pipeline
+        content = to_bytes(Predictor(self.interface, pipeline, _team_digests(pipeline.model)))
         return Packaged(np.frombuffer(content, np.uint8), result_of(self.fit.tune).params)
 
 
@@ -45,5 +49,18 @@ class PredictHoldout(Task[Predicted]):
     holdout: str  # a fingerprint
 
     def run(self, data: Dataset, result_of: ResultOf) -> Predicted:
-        predictor = Predictor.from_bytes(result_of(self.package).content.tobytes())
+        predictor = from_bytes(result_of(self.package).content.tobytes())
         return predict(predictor.pipeline, data, fit_seconds=0.0)
+
+
+def changed_modules(predictor: Predictor) -> list[str]:
+    """The team's modules that are now absent, or edited in a way that would retrain the model."""
+    if not predictor.team_code:
+        return []
+    now = _team_digests(predictor.pipeline.model)
+    return [name for name, then in predictor.team_code.items() if now.get(name) != then]
+
+
+def _team_digests(model: Model) -> dict[str, str]:
+    """A pickle names classes without their code, so the file records which code it means."""
+    return {name: file_digest(file) for name, file in model.team_modules(model.setup.kind).items()}

@@ -10,12 +10,14 @@ from typing import Any
 import pandas as pd
 
 from harness.engine.environment import distribution, version
+from harness.engine.final import changed_modules
 from harness.errors import InputError, listed
 from harness.export.ownership import check_output, file_hashes
 from harness.export.portable import describe_preprocessing, save_native, save_onnx
 from harness.files import as_json
 from harness.models.custom import Custom
-from harness.models.predictor import MODEL_FORMAT, Predictor
+from harness.models.model_file import from_bytes
+from harness.models.predictor import Predictor
 from harness.models.team_code import team_code
 from harness.tracking.backend import import_mlflow
 
@@ -30,9 +32,8 @@ def export_model(
 
     A team's model is exported inside the `TeamModules` of its spec.
     """
-    predictor = Predictor.from_bytes(content)
-    model = predictor.pipeline.model
-    if isinstance(model, Custom) and (changed := model.changed_modules()):
+    predictor = from_bytes(content)
+    if changed := changed_modules(predictor):
         raise InputError(
             f"{listed(changed)} changed after this model was trained; run its spec again."
         )
@@ -42,7 +43,7 @@ def export_model(
         model_file, bundle = Path(scratch, "model.joblib"), Path(scratch, "bundle")
         model_file.write_bytes(content)
         expected = predictor.predict_frame(sample)
-        reread = Predictor.from_bytes(model_file.read_bytes())
+        reread = from_bytes(model_file.read_bytes())
         _require_same(reread.predict_frame(sample), expected, "joblib")
         if output.suffix == ".joblib" and not onnx:
             return [model_file.replace(output).name]
@@ -63,7 +64,7 @@ def export_model(
         if onnx:
             written.append(save_onnx(predictor, sample, bundle / "model.onnx").name)
         sha256 = hashlib.sha256(content).hexdigest()
-        card = {"format": MODEL_FORMAT, **card, "sha256": sha256, "versions": libraries}
+        card = {"format": predictor.format, **card, "sha256": sha256, "versions": libraries}
         card |= describe_preprocessing(predictor)
         for cache in list(bundle.rglob("__pycache__")):
             shutil.rmtree(cache)

@@ -3,8 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
+from harness.engine.final import changed_modules
 from harness.errors import InputError, listed
 from harness.models.custom import Custom
+from harness.models.model_file import from_bytes
 from harness.models.predictor import Predictor
 from harness.models.team_code import TeamModules
 from harness.models.team_modules import loaded_team_modules
@@ -38,10 +40,10 @@ class _CodeNotFoundError(InputError):
 def _load(file: Path, modules: TeamModules) -> Predictor:
     try:
         with modules:
-            predictor = Predictor.from_bytes(file.read_bytes())
+            predictor = from_bytes(file.read_bytes())
             model = predictor.pipeline.model
             if isinstance(model, Custom) and loaded_team_modules():
-                if not modules.bundle and (changed := model.changed_modules()):
+                if not modules.bundle and (changed := changed_modules(predictor)):
                     raise _CodeNotFoundError(file, f"other code was found for {listed(changed)}")
                 model.modules = modules
             return predictor

@@ -4,17 +4,16 @@ import ast
 import contextlib
 import hashlib
 import json
-import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import yaml
 
 from harness.errors import InputError, listed
+from harness.models.model_file import starts_as_model_file
 from harness.models.registry import MODELS
 from harness.models.team_code import imports_in
 
-_OUR_PICKLE = re.compile(rb"\x80.(\x95.{8})?\x8c.harness\.models\.predictor", re.DOTALL)
 _FILES_OF_0_2 = Path(__file__).with_name("files_of_0_2.txt")
 _UV_PROJECT = ("uv.lock", "pyproject.toml", ".python-version")
 _LONGEST_EXPORT = timedelta(minutes=10)
@@ -41,7 +40,7 @@ def file_hashes(bundle: Path) -> dict[str, str]:
 def _is_our_file(path: Path) -> bool:
     if path.is_file() and path.suffix == ".joblib":
         with path.open("rb") as file:
-            return bool(_OUR_PICKLE.match(file.read(100)))
+            return starts_as_model_file(file.read(100))
     return path.is_file() and path.suffix == ".onnx" and _is_our_onnx(path)
 
 

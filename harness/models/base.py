@@ -57,6 +57,7 @@ class Model(ABC):
     check_is_complete: ClassVar[bool] = False  # `native` values need no trial fit after `check`
     native_file: ClassVar[str | None] = None  # the file name for `save_native`
     cost: ClassVar[float] = 1.0  # time against LightGBM's, roughly: slow cells start first
+    fitted: ClassVar[tuple[str, ...]] = ()  # the attributes that `fit` leaves for `predict`
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -81,6 +82,15 @@ class Model(ABC):
     def out_of_bag(self, train: Sample) -> Array | None:
         """Predictions for the training rows by the parts of the model that did not see them."""
         return None
+
+    def to_state(self) -> dict[str, Any]:
+        """What an export keeps: plain data and the library's own objects, but none of ours."""
+        return {name: getattr(self, name) for name in self.fitted}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take the result of `to_state` in place of a fit."""
+        for name in self.fitted:
+            setattr(self, name, state[name])
 
     def save_native(self, path: Path, calibration: Calibration | None = None) -> "Model":
         """Write the library's own format, calibration included, and return it as read back."""
@@ -114,6 +124,11 @@ class Model(ABC):
     def outside_code(cls, kind: str) -> tuple[list[Path], list[str]]:
         """Files and distributions, beyond harness and `libraries`, that decide its results."""
         return [], []
+
+    @classmethod
+    def team_modules(cls, kind: str) -> dict[str, Path]:
+        """The sources, by name, without which an export cannot predict."""
+        return {}
 
     @classmethod
     def warm_up(cls) -> None:

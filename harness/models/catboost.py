@@ -65,6 +65,12 @@ class CatBoost(Estimator, Booster):
         losses = {"absolute_error": "MAE", "quantile": f"Quantile:alpha={setup.quantile}"}
         return CatBoostRegressor, settings | {"loss_function": losses.get(params["loss"], "RMSE")}
 
+    def fit(self, train: Sample) -> None:
+        super().fit(train)
+        metadata = self.estimator.get_metadata()
+        for stamp in ("model_guid", "train_finish_time", "training"):  # each fit has its own
+            del metadata[stamp]
+
     def _fit(self, train: Sample) -> None:
         """With more than two classes it has no `boost_from_average`, so it is given the start."""
         if self.setup.n_classes <= 2:

@@ -10,6 +10,7 @@ from harness.models.base import Model, Sample
 
 class Constant(Model):
     cost = 0.0
+    fitted = ("value",)
 
     def fit(self, train: Sample) -> None:
         n_classes = self.setup.n_classes

@@ -17,7 +17,6 @@ class Custom(Estimator):
     """Its `params` and `space` use the estimator's own names."""
 
     modules: TeamModules | None = None  # where a loaded export finds its code
-    trained_with: dict[str, str] | None = None  # the hash of each team module, once pickled
 
     libraries = ("sklearn",)
     has_knobs = False
@@ -51,19 +50,6 @@ class Custom(Estimator):
         with self.modules or nullcontext():
             return super().predict(X)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle names classes without their code, so it records which code it means."""
-        if self.trained_with is None and self.modules is None:
-            return vars(self) | {"trained_with": team_code(self.setup.kind).hashes()}
-        return vars(self)
-
-    def changed_modules(self) -> list[str]:
-        """The team's modules that are now absent, or not as they were in training."""
-        if not self.trained_with:
-            return []
-        now = team_code(self.setup.kind).hashes()
-        return [name for name, then in self.trained_with.items() if now.get(name) != then]
-
     def _weighting(self, weights: Array | None) -> dict[str, Any]:
         if weights is not None and hasattr(self.estimator, "steps"):
             return {f"{self.estimator.steps[-1][0]}__sample_weight": weights}
@@ -91,6 +77,10 @@ class Custom(Estimator):
     def outside_code(cls, kind: str) -> tuple[list[Path], list[str]]:
         code = team_code(kind)
         return code.files, code.distributions
+
+    @classmethod
+    def team_modules(cls, kind: str) -> dict[str, Path]:
+        return team_code(kind).sources
 
 
 def _resolve(kind: str) -> Any:

@@ -16,6 +16,7 @@ from harness.models.native import check_names
 
 class Estimator(Model, ABC):
     libraries: ClassVar[tuple[str, ...]] = ("sklearn.ensemble",)
+    fitted: ClassVar[tuple[str, ...]] = ("estimator", "gappy", "medians")
     takes_missing: bool = True
     rounds_name: ClassVar[str] = "n_estimators"
     unused_native: ClassVar[tuple[str, ...]] = ()  # its parameters that would have no effect

@@ -19,6 +19,7 @@ class Incumbent(Model):
     libraries = ("sklearn.linear_model",)
     learns = False
     cost = 0.0
+    fitted = ("curve",)
 
     @classmethod
     def reads_frames(cls, kind: str) -> bool:

@@ -36,6 +36,7 @@ class LightGBM(Booster):
     libraries = ("lightgbm",)
     native_file = "model.lightgbm.txt"
     supports_monotonic = True
+    fitted = ("booster",)
 
     def fit(self, train: Sample) -> None:
         self.booster = self._start(train)

@@ -16,6 +16,7 @@ class Linear(Estimator):
     libraries = ("sklearn.linear_model",)
     takes_missing = False
     cost = 0.1
+    fitted = (*Estimator.fitted, "low", "high", "mean", "spread")
 
     def _build(self, train: Sample) -> None:
         super()._build(train)

@@ -1,11 +1,9 @@
 """A final model that takes a table as users have it. This is what `harness export` saves."""
 
-import io
 import re
 from dataclasses import dataclass, replace
 from typing import Self
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -20,7 +18,7 @@ from harness.models.pipeline import Pipeline
 from harness.spec.schema import Reading
 from harness.text import label_key
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _INTEGER = r"0|-?[1-9]\d{0,17}"
 
 
@@ -87,7 +85,8 @@ class Predictor:
 
     interface: Interface
     pipeline: Pipeline
-    format: int = MODEL_FORMAT
+    team_code: dict[str, str] | None = None  # a digest of each of the team's modules in training
+    format: int = MODEL_FORMAT  # of the file that it came from
 
     @property
     def classes_(self) -> Array:
@@ -113,19 +112,6 @@ class Predictor:
 
     def features_of(self, frame: pd.DataFrame) -> pd.DataFrame:
         return self.interface.features_of(RawTable.of(frame), Reading())
-
-    def to_bytes(self) -> bytes:
-        joblib.dump(self, buffer := io.BytesIO())
-        return buffer.getvalue()
-
-    @staticmethod
-    def from_bytes(content: bytes) -> "Predictor":
-        predictor = joblib.load(io.BytesIO(content))
-        if not isinstance(predictor, Predictor) or predictor.format > MODEL_FORMAT:
-            raise InputError(
-                "this model was not exported by this or an earlier version of harness."
-            )
-        return predictor
 
 
 def prediction_columns(

@@ -48,6 +48,27 @@ class ScratchGBM(Booster):
     def predict(self, X: Any) -> Array:
         return np.asarray(self.loss.to_prediction(self.ensemble.scores(X, self.setup.threads)))
 
+    def to_state(self) -> dict[str, Any]:
+        ensemble = self.ensemble
+        return {
+            "start": ensemble.start,
+            "roots": ensemble.roots,
+            "nodes": {name: ensemble.nodes[name].copy() for name in ensemble.nodes.dtype.names},
+            "bins": ensemble.bins._asdict(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        from harness.gbm.binning import Bins
+        from harness.gbm.ensemble import Ensemble
+        from harness.gbm.tree import NODE
+
+        nodes = np.zeros(state["roots"][-1], NODE)
+        for name, values in state["nodes"].items():
+            nodes[name] = values
+        trees = np.split(nodes, state["roots"][1:-1])
+        self.ensemble = Ensemble(state["start"], trees, Bins(**state["bins"]))
+        self.loss = _estimator(self.setup).make_loss(self.setup.n_classes)
+
     def _start(self, train: Sample, team: Any) -> Any:
         from harness.gbm.binning import bin_data
         from harness.gbm.training import Training

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import hashlib
 import importlib
 import importlib.util
 import os
@@ -33,12 +32,6 @@ class TeamCode:
     files: list[Path]  # all whose content can change a result
     distributions: list[str]  # the libraries that the modules import
     packages: dict[str, Path]  # the folders of the team's top-level packages
-
-    def hashes(self) -> dict[str, str]:
-        return {
-            name: hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-            for name, file in self.sources.items()
-        }
 
     def bundled(self) -> dict[Path, Path]:
         """What an export must carry, by its place there. A package goes whole, with its data."""

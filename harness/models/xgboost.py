@@ -52,6 +52,7 @@ class XGBoost(Booster):
     native_file = "model.xgboost.json"
     supports_monotonic = True
     cost = 1.5
+    fitted = ("booster",)
 
     def fit(self, train: Sample) -> None:
         booster = self._start(train)

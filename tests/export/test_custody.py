@@ -143,6 +143,15 @@ def test_an_edit_retrains_and_leaves_the_export_as_it_was(home, notebook):
         scoring.write_text("EXTRA = 0.02")
 
 
+def test_an_edit_that_does_not_retrain_does_not_stop_the_export(home, folder):
+    scoring = home / "two/lib/scoring.py"
+    scoring.write_text("EXTRA = 0.02  # agreed in May")
+    try:
+        assert export(home, "two", "two.joblib").exit_code == 0
+    finally:
+        scoring.write_text("EXTRA = 0.02")
+
+
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     home = tmp_path_factory.mktemp("released")

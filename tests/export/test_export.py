@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness.export import onnx
-from harness.models.predictor import Predictor
+from harness.models.model_file import from_bytes
 from tests.helpers import cli, loans, outcomes_of, plan_of, write_spec
 
 MAIN = ["scratch_gbm", "sklearn_gbm", "hist_gbm", "xgboost", "lightgbm", "random_forest"]
@@ -63,7 +63,7 @@ def test_onnx_matches_the_model(tmp_path, kind, task):
     plan = plan_of(frame, "status", models=[{"name": kind, "params": params, "tune": False}])
     final = plan.models[0].final
     packaged = outcomes_of([final.job], plan.datasets).of(final.package)
-    predictor = Predictor.from_bytes(packaged.content.tobytes())
+    predictor = from_bytes(packaged.content.tobytes())
     frame.loc[:20, ["town", "home"]], frame.loc[20:40, "debt"], frame.loc[40:50, "income"] = (
         "new",
         np.nan,

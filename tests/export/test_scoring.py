@@ -11,6 +11,7 @@ import pytest
 
 from harness.data.holdout import require_alike
 from harness.errors import InputError
+from harness.models.model_file import to_bytes
 from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.models.predictor import Interface, Predictor
 from tests.helpers import cli, prepared
@@ -49,7 +50,7 @@ def model():
 @pytest.fixture
 def predict(model, tmp_path):
     def predict(text, *options):
-        (tmp_path / "m.joblib").write_bytes(model.to_bytes())
+        (tmp_path / "m.joblib").write_bytes(to_bytes(model))
         (tmp_path / "new.csv").write_text(text)
         paths = [tmp_path / "m.joblib", tmp_path / "new.csv", "--output", tmp_path / "out.csv"]
         result = cli("predict", *paths, *options)
@@ -147,7 +148,7 @@ def test_an_ignored_column_does_not_change_the_decimal_mark(folder):
         )
 
     saved(applicants(), "old.csv")
-    Path("m.joblib").write_bytes(train(None, path="old.csv", decimal=",").to_bytes())
+    Path("m.joblib").write_bytes(to_bytes(train(None, path="old.csv", decimal=",")))
     saved(BATCH[:3], "plain.csv")
     saved(BATCH[:3].assign(form=[2.1, 2.2, 2.3]), "wider.csv")
     for name in ("plain", "wider"):

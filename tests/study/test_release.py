@@ -84,6 +84,24 @@ def test_the_model_that_met_the_holdout_is_exported_from_its_cell(release, copy)
     exported = cli("export", "results/loans", "--model", "lightgbm", "--output", "model")
     assert exported.exit_code == 0, exported.output
     assert_predicts_as_released(release, Path("model"), "loans-lightgbm")
+    released = release / "exports/loans-lightgbm/model.joblib"
+    assert Path("model/model.joblib").read_bytes() == released.read_bytes()
+    assert json.loads(Path("model/model.json").read_bytes())["format"] == 1
+    assert "read differently" not in " ".join(exported.output.split())
+
+
+@pytest.mark.parametrize("change", ["positive class", "case"])
+def test_a_stored_model_is_exported_although_its_data_now_reads_otherwise(release, copy, change):
+    for name in ("loans.csv", "later.csv"):
+        frame = pd.read_csv(name, keep_default_na=False)
+        if change == "case":  # a run would now stop and ask
+            frame["home"] = frame["home"].mask(frame["status"] == "bad", frame["home"].str.upper())
+        else:
+            frame["status"] = frame["status"].map({"bad": "good", "good": "bad"})
+        frame.to_csv(name, index=False)
+    exported = cli("export", "results/loans", "--model", "xgboost", "--output", "m.joblib")
+    assert "is now read differently" in " ".join(exported.output.split())
+    assert_predicts_as_released(release, Path("m.joblib"), "loans-xgboost")
 
 
 def test_a_new_run_keeps_the_old_results_and_their_log(copy):
