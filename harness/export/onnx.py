@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from harness.models.pipeline import Pipeline
 from harness.models.predictor import Predictor
 
 _ML = "ai.onnx.ml"
+_FINEST = 1e-3  # predictions that vary by less than this share of their size need float64
 
 
 class _Graph:
@@ -51,13 +53,13 @@ def to_onnx(predictor: Predictor) -> ModelProto:
         absent = graph.add("IsNaN", X)
         flags = graph.add("Cast", graph.add("Gather", absent, gappy, axis=1), to=TensorProto.FLOAT)
         X = graph.add("Concat", graph.add("Where", absent, medians, X), flags, axis=1)
-    out = graph.add("TreeEnsembleRegressor", X, domain=_ML, **_tree_attributes(trees))
     if steps.n_labels:
         name, shape = "probabilities", [None, steps.n_labels]
-        out, kind = _probabilities(graph, out, predictor.pipeline), int(TensorProto.FLOAT)
+        out = _probabilities(graph, _add_up(graph, X, trees), predictor.pipeline)
+        kind = int(TensorProto.FLOAT)
     else:
         name, shape = "prediction", [None]
-        out, kind = _values(graph, out, predictor.pipeline)
+        out, kind = _values(graph, X, trees, predictor.pipeline)
     while any(code.name == name for code in codes):  # inputs and outputs share one set of names
         name += "_"
     graph.nodes.append(helper.make_node("Identity", [out], [name]))
@@ -101,15 +103,30 @@ def _probabilities(graph: _Graph, out: str, pipeline: Pipeline) -> str:
     return graph.add("MatMul", out, np.eye(steps.n_labels)[steps.classes])
 
 
-def _values(graph: _Graph, out: str, pipeline: Pipeline) -> tuple[str, int]:
-    """Predictions in the target's units, and their type: float32 unless that cannot hold them."""
-    steps, model = pipeline.preprocessing, pipeline.model
-    if model.boosted and model.setup.params["loss"] in ("poisson", "gamma"):
+def _add_up(graph: _Graph, X: str, trees: Trees) -> str:
+    return graph.add("TreeEnsembleRegressor", X, domain=_ML, **_tree_attributes(trees))
+
+
+def _values(graph: _Graph, X: str, ensemble: Trees, pipeline: Pipeline) -> tuple[str, int]:
+    """Predictions in the target's units, and their type: float32 unless that cannot hold them.
+
+    Trees add up in float32, so what all of a tree's leaves share is added afterwards. Under a
+    Poisson or gamma loss no offset has taken it from the target.
+    """
+    steps, model, (trees, start) = pipeline.preprocessing, pipeline.model, ensemble
+    leaves = [tree.values[tree.left <= 0].astype(float) for tree in trees]
+    shares = [np.median(values) for values in leaves]
+    centred = [replace(t, values=t.values - share) for t, share in zip(trees, shares, strict=True)]
+    out = graph.add("Reshape", _add_up(graph, X, (centred, np.zeros(1))), [-1])
+    centre, reach = float(start[0] + sum(shares)), sum(map(np.ptp, leaves))
+    out = graph.add("Add", graph.add("Cast", out, to=TensorProto.DOUBLE), graph.double(centre))
+    logarithmic = model.boosted and model.setup.params["loss"] in ("poisson", "gamma")
+    if logarithmic:
         out = graph.add("Exp", out)
-    out = graph.add("Cast", graph.add("Reshape", out, [-1]), to=TensorProto.DOUBLE)
+    far_off = steps.offset or 0 < reach < _FINEST * (1 if logarithmic else abs(centre))
     out = graph.add("Mul", out, graph.double(float(steps.scale)))
     out = graph.add("Add", out, graph.double(float(steps.offset)))
-    if steps.offset or not 1 / LARGEST < steps.scale < LARGEST:
+    if far_off or not 1 / LARGEST < steps.scale < LARGEST:
         return out, TensorProto.DOUBLE
     return graph.add("Cast", out, to=TensorProto.FLOAT), TensorProto.FLOAT
 

@@ -101,6 +101,19 @@ def test_unusual_units_survive_both_forms(tmp_path):
     np.testing.assert_allclose(found + card["target"]["offset"], expected, rtol=0, atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["scratch_gbm", "hist_gbm", "lightgbm", "random_forest"])
+def test_onnx_holds_a_poisson_model_far_from_zero(tmp_path, kind):
+    frame = loans()
+    signal = frame["debt"] + np.random.default_rng(1).normal(size=400)
+    table = prepared(frame.assign(status=1.7e9 + 1e4 * signal), "status")
+    config = ModelConfig(kind, {"rounds": 30, "loss": "poisson"})
+    pipeline = TrainingSet.of(table.data, config, seed=0).fit({})
+    predictor = Predictor(Interface.of(table, table.data), pipeline)
+    found = onnx.run(portable.save_onnx(predictor, frame, tmp_path / "m.onnx"), frame)
+    assert np.corrcoef(found, signal)[0, 1] > 0.6
+    np.testing.assert_allclose(found, predictor.predict(frame), rtol=0, atol=1)
+
+
 def test_the_read_back_check_sees_a_constant_far_from_zero():
     expected = 1.7e9 + np.arange(10.0)
     portable.require_close(expected + 1e-5, expected, "ONNX")
@@ -112,7 +125,7 @@ def test_the_read_back_check_sees_a_constant_far_from_zero():
 def test_a_feature_may_have_the_outputs_name(tmp_path, name):
     frame = loans().rename(columns={"debt": name})
     if name == "prediction":
-        frame["status"] = frame[name] + np.random.default_rng(0).normal(size=400)
+        frame["status"] = frame[name] + np.random.default_rng(1).normal(size=400)
     path = portable.save_onnx(trained(frame, "lightgbm"), frame, tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(path)
     assert [output.name for output in session.get_outputs()] == [f"{name}_"]
