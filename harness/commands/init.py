@@ -48,7 +48,7 @@ def init(data: Path, target: str, output: Path | None, settings: list[str]) -> N
         ).as_posix()
     write_atomically(output, _spec_text(keys, prepared, reasons).encode())
     print(
-        *reasons.values(),
+        *dict.fromkeys(reasons.values()),
         *(remark.text for remark in prepared.remarks),
         f"Wrote {output}. Read it, then: harness run {shlex.quote(str(output))}",
         sep="\n",
@@ -56,31 +56,39 @@ def init(data: Path, target: str, output: Path | None, settings: list[str]) -> N
 
 
 def _settle(spec: DatasetSpec, reasons: Reasons) -> tuple[Prepared, Reasons]:
-    """Prepare the data, taking the safe answer to each open question."""
+    """Prepare the data, taking the safe answer to each open question, or stopping if it fails."""
     try:
         return prepare(spec, Path()), reasons
     except OpenQuestions as stop:
         questions = stop.questions
+    # Forward folds come first: they meet each subject again only as often as it really returns.
+    questions = sorted(questions, key=lambda question: question.safe.key == "group")
+    drops = [question for question in questions if question.safe.key == "drop"]
     for question in questions:
         answer, choice = question.safe, f"Write {question.other}."
-        # Stricter folds may be impossible, and the last column to be dropped may be the only one.
-        risky = answer.key in ("group", "time") or (
-            answer.key == "drop" and question is questions[-1]
-        )
-        obstacle = _obstacle(_with(spec, answer)) if risky else None
+        if len(drops) > 1 and question is drops[-1]:
+            continue  # it is asked again, unless its column is then the only one left
+        obstacle = _obstacle(_with(spec, answer)) if answer.key in ("group", "time") else None
         if obstacle and not _obstacle(_with(spec, question.other)):
-            answer = question.other
-            choice = f"Warning: {question.safe} would be safer, but fails: {obstacle}"
+            if answer.key == "time" or not spec.time:
+                raise InputError(
+                    f"{question.evidence} The safe line is {question.safe}, but it fails: "
+                    f"{obstacle} Mend that, or write {question.other}."
+                )
+            answer, choice = question.other, f"Without `time`, write {answer}."
         spec = _with(spec, answer)
-        item = answer.value[0] if answer.key == "drop" and isinstance(answer.value, list) else None
-        chosen = f"Use {answer}, as here."
-        reasons = reasons | {(answer.key, item): f"{question.evidence} {chosen} {choice}"}
+        items = answer.value if answer.key == "drop" and isinstance(answer.value, list) else [None]
+        reason = f"{question.evidence} Use {answer}, as here. {choice}"
+        for item in items:
+            earlier = [reasons[answer.key, item]] if (answer.key, item) in reasons else []
+            reasons = reasons | {(answer.key, item): " ".join([*earlier, reason])}
     return _settle(spec, reasons)
 
 
 def _with(spec: DatasetSpec, answer: Answer) -> DatasetSpec:
-    value = answer.value
-    value = [*getattr(spec, answer.key), *value] if isinstance(value, list) else value
+    value, given = answer.value, getattr(spec, answer.key)
+    if isinstance(value, list | dict):
+        value = given + value if isinstance(value, list) else given | value
     return spec.model_copy(update={answer.key: value})
 
 

@@ -9,6 +9,7 @@ from harness.data.columns import to_features
 from harness.data.dataset import Dataset
 from harness.data.drift import find_drift
 from harness.data.identifiers import is_identifier, is_named_as_group
+from harness.data.identities import find_identity
 from harness.data.leaks import Predictive, find_predictive, restates_target
 from harness.data.questions import Question, as_yaml
 from harness.data.remarks import Remark
@@ -61,17 +62,22 @@ def review(
         predictive = find_predictive({p.column: features[p.column] for p in predictive}, data)
     questions = [subjects.question] if subjects and spec.group is None else []
 
+    innocent = {name: v for name, v in unsettled.items() if name not in _suspects(predictive)}
+    identity = find_identity(innocent, data) if ask and len(features) > 2 else None
+
     # A level that wanders is well explained by its date, which is drift and no leak.
     dates = [name for name, values in features.items() if values.dtype.kind == "M"]
     clocks = [] if data.labels else dates
     if ask and spec.time is None:
         leaks = [name for name in _suspects(predictive) if name not in clocks]
+        leaks += identity.columns if identity else []
         if drift := find_drift(features | others, without(data, features, leaks)):
             questions.append(drift.question)
             predictive = [p for p in predictive if p.column != drift.column]
     elif spec.time is False:
         predictive = [p for p in predictive if p.column not in clocks]
 
+    questions += [identity.question] if identity else []
     remarks = []
     for found in predictive:
         if ask and found.suspect and len(features) > 1:

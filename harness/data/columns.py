@@ -13,6 +13,7 @@ from harness.arrays import Array
 from harness.data import dates, levels, numbers
 from harness.data.grid import RawTable
 from harness.data.profiles import Profile, Scale
+from harness.data.questions import Answer, OpenQuestions, Question
 from harness.errors import InputError, listed, unknown
 from harness.spec.schema import DatasetSpec, Reading
 from harness.text import label_key, spelling_key
@@ -133,6 +134,8 @@ class ColumnReader:
             may_be_dates = like is None and column.kind == "number" and name != self._target
             if may_be_dates and dates.are_compact_dates(values):
                 values, column = self._convert(name, Column(name, "date", wall_clock=True), None)
+        except OpenQuestions:
+            raise
         except InputError as error:
             raise InputError(f"column '{name}': {error}") from None
         return pd.Series(values, name=name), column
@@ -311,11 +314,12 @@ class ColumnReader:
             why = f"go with different values of '{self._target}'"
         if matters:
             spellings = variants.sort_values(["key", "spelling"])["spelling"].unique()
-            raise InputError(
-                f"labels that differ only in case ({listed(spellings, 6)}) {why}. Write "
-                f"`case_sensitive: {{{name!r}: true}}` to keep them apart, or `false` to "
-                "merge them."
+            question = Question(
+                f"In '{name}', labels that differ only in case ({listed(spellings, 6)}) {why}.",
+                Answer("case_sensitive", {name: True}, "to keep them apart"),
+                Answer("case_sensitive", {name: False}, "to merge them"),
             )
+            raise OpenQuestions([question])
 
     @cached_property
     def _outcomes(self) -> Array:

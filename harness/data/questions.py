@@ -12,7 +12,7 @@ class Answer:
     """One line of a dataset's spec."""
 
     key: str
-    value: str | bool | list[str]
+    value: str | bool | list[str] | dict[str, bool]
     when: str  # such as "if it is known only afterwards"
 
     def __str__(self) -> str:
@@ -38,6 +38,8 @@ class OpenQuestions(InputError):
 def as_yaml(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(as_yaml, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{as_yaml(key)}: {as_yaml(item)}' for key, item in value.items())}}}"
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./-]*|0|-?[1-9]\d*", value)
     is_word = str(value).lower() in ("true", "false", "null")
     return str(value) if plain and not is_word else json.dumps(value, ensure_ascii=False)

@@ -200,16 +200,55 @@ def test_init_takes_forward_folds(rng, folder):
     assert initialised(dated(rng, wander=0.2))[0]["time"] == "day"
 
 
-def test_init_says_when_the_safe_folds_cannot_be_made(rng, folder):
+def test_init_stops_when_the_safe_folds_cannot_be_made(rng, folder):
     frame = dated(rng, wander=0.2)
     frame.loc[7, "day"] = pd.NaT
+    frame.to_csv("d.csv", index=False)
+    stopped = cli("init", "d.csv", "--target", "y")
+    said = " ".join(stopped.output.split())
+    assert (stopped.exit_code, Path("d.yaml").exists()) == (2, False)
+    assert "empty in data row 8" in said
+    assert "`time: false`" in said
+
+
+def test_init_runs_forward_where_the_same_subjects_drift(rng, folder):
+    frame, day = subjects(rng, 20, 75, effect=3), rng.integers(0, 500, 1500)
+    frame["y"] += 0.4 * rng.normal(size=500).cumsum()[day]
+    frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
+    assert asked(frame) == [("group", "who"), ("time", "day")]
     dataset, text = initialised(frame)
-    assert dataset["time"] is False
-    assert "empty in data row 8" in text
+    assert (dataset["time"], dataset["group"]) == ("day", False)
+    assert "`group: who`" in text
 
 
 def test_init_leaves_a_column_to_learn_from(rng, folder):
     frame = dated(rng, 300)[["day", "y"]].assign(x=lambda f: 2 * f["y"], z=lambda f: f["y"] ** 3)
     assert asked(frame, drop=["day"]) == [("drop", ["x"]), ("drop", ["z"])]
     dataset, _ = initialised(frame.drop(columns="day"))
-    assert (dataset["drop"], dataset["keep"]) == (["x"], ["z"])
+    assert dataset["drop"] == ["x"]
+    assert "'z' is a strong predictor" in cli("check", "d.yaml").output
+
+
+def test_init_keeps_labels_apart_whose_case_matters(rng, folder):
+    frame, genes = table(900, rng), rng.integers(0, 3, (2, 900))
+    frame["gene"], frame["second: gene"] = np.array(["AA", "Aa", "aa"])[genes]
+    dataset, text = initialised(frame.assign(y=frame["y"] + genes.sum(axis=0)))
+    assert dataset["case_sensitive"] == {"gene": True, "second: gene": True}
+    assert "`case_sensitive: {gene: false}` to merge them" in text
+
+
+@pytest.mark.parametrize("sign", "+-*/")
+def test_two_columns_that_give_the_target_together(rng, sign):
+    frame = table(600, rng).assign(p=rng.uniform(50, 150, 600), q=rng.uniform(5, 100, 600))
+    frame["y"] = frame.eval(f"p {sign} q").round(3)
+    frame.loc[::10, "p"] = np.nan
+    assert asked(frame) == [("drop", ["p", "q"])]
+    assert asked(frame, keep=["p", "q"]) == asked(frame, drop=["p"]) == []
+    assert asked(frame.assign(y=frame["y"] * rng.normal(1, 0.02, 600))) == []
+
+
+def test_init_drops_both_parts_of_a_total(rng, folder):
+    parts = rng.poisson(30, (2, 400))
+    dataset, text = initialised(table(400, rng).assign(p=parts[0], q=parts[1], y=parts.sum(axis=0)))
+    assert dataset["drop"] == ["p", "q"]
+    assert "as you asked" not in text

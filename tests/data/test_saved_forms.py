@@ -209,7 +209,7 @@ def genotypes(effect):
 
 
 def test_case_that_tells_the_outcome_is_settled_in_the_spec():
-    with pytest.raises(InputError, match=r"AA, Aa, aa.*`case_sensitive: {'gene': true}`"):
+    with pytest.raises(InputError, match=r"AA, Aa, aa.*`case_sensitive: {gene: true}`"):
         prepared(genotypes(1))
     apart = prepared(genotypes(1), case_sensitive={"gene": True}).data.features["gene"]
     assert apart.tolist() == genotypes(1)["gene"].tolist()
