@@ -248,7 +248,11 @@ class ColumnReader:
         if mark or unclear.empty:
             return mark
         separator, neighbours = self.table.separator, self._neighbours_decimal
-        if separator == ",":
+        if (
+            not separator and trained and trained.scale
+        ):  # a DataFrame, read as its CSV file would be
+            mark = numbers.fitting_decimal(texts, ".", trained.scale)
+        elif separator == ",":
             mark = None if neighbours == "," else "."
         elif separator == ";" or unclear.str.contains(",").any():
             mark = neighbours

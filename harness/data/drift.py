@@ -8,6 +8,7 @@ import pandas as pd
 from harness.arrays import Array
 from harness.data.dataset import Dataset
 from harness.data.dates import as_days
+from harness.data.identifiers import is_whole
 from harness.data.inflation import (
     MIN_GAP,
     Inflation,
@@ -20,6 +21,8 @@ from harness.data.questions import Answer, Question
 _SAMPLE_ROWS, _MIN_ROWS, _MIN_DATES, _MAX_MEASURED = 5000, 100, 8, 3
 _PERIODS, _GENERATION_DAYS = 12, 20 * 365
 _SHARE_OF_SCORE = 0.08
+_STAMPS = {10**2: "%Y%m", 10**10: "%Y%m%d%H%M%S"}  # by what a year adds to the number
+_UNIX_TIMES = (9e8, 2.2e9)  # 1998 to 2039
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,32 @@ class Drift:
 
 def find_drift(columns: dict[str, pd.Series], data: Dataset) -> Drift | None:
     """`columns` hold the same rows as `data`, and need not be among its features."""
-    dated = {
-        name: as_days(values)
-        for name, values in columns.items()
-        if values.dtype.kind == "M" and values.notna().mean() > 0.9
-    }
+    filled = {name: values for name, values in columns.items() if values.notna().mean() > 0.9}
+    dated = {name: days for name in filled if (days := _days_in(filled[name])) is not None}
     samples = {name: _sample(days, data) for name, days in dated.items()}
     moving = [name for name, rows in samples.items() if _moves(dated[name][rows], rows, data)]
     moving.sort(key=lambda name: not _in_file_order(dated[name]))
     for name in moving[:_MAX_MEASURED]:
         if inflation := _inflation(dated[name], samples[name], data):
             return Drift(name, inflation)
+    return None
+
+
+def _days_in(values: pd.Series) -> Array | None:
+    """Of dates, and of numbers that are plainly times, though models see them as numbers."""
+    if values.dtype.kind == "M":
+        return as_days(values)
+    if not is_whole(values.head(1000)):
+        return None
+    first, last = values.min(), values.max()
+    for per_year, form in _STAMPS.items():
+        if 1900 * per_year < first and last < 2100 * per_year:
+            dates = pd.to_datetime(values.map("{:.0f}".format), format=form, errors="coerce")
+            return as_days(dates) if dates.count() == values.count() else None
+    for per_second in (1, 1000):  # an amount can be as large, but the file does not run along it
+        if _UNIX_TIMES[0] < first / per_second and last / per_second < _UNIX_TIMES[1]:
+            days = values.to_numpy() / per_second / 86_400
+            return days if np.nanmax(days) - np.nanmin(days) > 1 and _in_file_order(days) else None
     return None
 
 

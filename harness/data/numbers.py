@@ -20,6 +20,7 @@ _ZERO = f"{_CURRENCY}{_PADDING}*[-–—]|[-–—]{_PADDING}*{_CURRENCY}"  # in
 NUMBER_LIKE = rf"(?:{_SIGN}(?:{_DIGITS}|[iI]nf(?:inity)?)(?:[-−%)]|{_PADDING})*|{_ZERO})"
 _MEASURE = r"(?:\D{1,4} |[^\w\s]+)?-?\d[\d.,]*\D{0,12}"
 _MASKED_CODE = r"\d+[xX*]{2,}|\d{3,}[xX*]"  # such as the postcode 860xx
+_CLOCK = r"\d\d?\.\d\d\.\d\d"
 
 
 def _shape(decimal: str) -> str:
@@ -49,7 +50,7 @@ def look_like_numbers(texts: pd.Series) -> Array:
 
 def look_like_measures(texts: pd.Series) -> bool:
     """Are these many numbers with a unit, such as `80 kg`?"""
-    measures = texts.str.fullmatch(_MEASURE) & ~texts.str.fullmatch(_MASKED_CODE)
+    measures = texts.str.fullmatch(_MEASURE) & ~texts.str.fullmatch(f"{_MASKED_CODE}|{_CLOCK}")
     return len(texts) > 12 and bool(measures.mean() > 0.8)
 
 

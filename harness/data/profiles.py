@@ -61,6 +61,7 @@ class Profile:
     is_flag: bool = False  # numbers that are all 0 or 1
     levels: dict[str, int] = field(default_factory=dict)  # with their rows
     earliest_year: int | None = None  # of the century that is centred on its dates
+    signs: tuple[int, ...] = ()  # those of -1, 0 and 1 that its numbers have
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
@@ -73,7 +74,9 @@ class Profile:
             earliest = (first + last + 1) // 2 - 50 if last - first < 100 else None
             return cls(rows, gaps, earliest_year=earliest)
         is_flag = rows > gaps and bool(values.dropna().isin([0, 1]).all())
-        return cls(rows, gaps, Scale.of(values.to_numpy()), is_flag)
+        return cls(
+            rows, gaps, Scale.of(values.to_numpy()), is_flag, signs=_signs(values.to_numpy())
+        )
 
     def require_alike(self, name: str, values: pd.Series, as_is: list[str]) -> None:
         if label_key(name) in map(label_key, as_is):
@@ -95,7 +98,11 @@ class Profile:
             by_chance = (self.gaps / self.rows) ** len(values) > _UNLIKELY
             return None if by_chance else f"all {len(values):,} rows are empty"
         if values.dtype == "category":
-            return self._other_levels(filled) or self._lost_levels(values)
+            return (
+                self._recoded_flag(filled)
+                or self._other_levels(filled)
+                or self._lost_levels(values)
+            )
         return None if values.dtype.kind == "M" else self._other_numbers(filled.to_numpy())
 
     def _other_numbers(self, values: Array) -> str | None:
@@ -109,6 +116,21 @@ class Profile:
                 f"its typical size is {scale.median:.4g}, where training's was "
                 f"{self.scale.median:.4g}, as if in another unit"
             )
+        if len(values) < MIN_ROWS or not self.scale or {*self.signs} & {*_signs(values)}:
+            return None
+        if not values.any():
+            return f"all {len(values):,} values are 0, which training never had"
+        # A rate that has drifted below 0 is far smaller than it was.
+        if scale and 0.5 < scale.median / self.scale.median < 2:
+            return "its values are of training's size, but all have the other sign"
+        return None
+
+    def _recoded_flag(self, filled: pd.Series) -> str | None:
+        """Of the codes 1 and 2, the first would pass for `yes`."""
+        unseen = self.unseen(filled)
+        recoded = len(self.levels) == filled.nunique() == 2 and unseen.sum() > 1
+        if recoded and len(filled) >= 4 * MIN_ROWS and list(unseen.index) in (["2"], ["-1"]):
+            return f"it holds the code {unseen.index[0]}, where training had {listed(self.levels)}"
         return None
 
     def _other_levels(self, filled: pd.Series) -> str | None:
@@ -140,6 +162,10 @@ class Profile:
                 "unless it is given keep_default_na=False"
             )
         return None
+
+
+def _signs(values: Array) -> tuple[int, ...]:
+    return tuple(sign for sign in (-1, 0, 1) if (np.sign(values) == sign).any())
 
 
 def magnitudes(values: Array) -> Array:

@@ -15,11 +15,11 @@ from harness.text import label_key
 MAX_CLASSES = 200
 _USUAL_POSITIVES = (
     *("1", "true", "t", "yes", "y", "ja", "j", "oui", "si", "sí", "sì", "sim", "wahr", "vrai"),
-    *("bad", "positive", "pos", "+", "default", "present", "on"),
+    *("bad", "positive", "pos", "+", "default", "present", "on", ".t."),
 )
 _USUAL_NEGATIVES = (
     *("0", "-1", "false", "f", "no", "n", "nein", "nee", "nej", "non", "não", "nao", "falsch"),
-    *("faux", "good", "negative", "neg", "-", "absent", "off"),
+    *("faux", "good", "negative", "neg", "-", "absent", "off", ".f."),
 )
 _MAX_CODES = 3
 

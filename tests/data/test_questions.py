@@ -105,6 +105,19 @@ def test_drift_is_found_in_any_order_of_rows(rng, change):
     assert prepared(frame, time="day").data.times is not None
 
 
+@pytest.mark.parametrize("form", ["%Y%m", "%Y%m%d%H%M%S", "unix"])
+def test_drift_is_found_along_numbers_that_are_times(rng, form):
+    frame = dated(rng, wander=0.3)
+    seconds = (frame["day"] - pd.Timestamp(0)).dt.total_seconds() + 1e9
+    frame["day"] = seconds if form == "unix" else frame["day"].dt.strftime(form).astype("int64")
+    assert asked(frame) == [("time", "day")]
+    assert prepared(frame, time="day").data.times is not None
+
+
+def test_a_large_amount_is_no_time(rng):
+    assert asked(table(1000, rng).assign(a=lambda f: (1.7e9 + 1e7 * f["a"]).round())) == []
+
+
 def test_a_date_that_explains_nearly_all_is_drift_and_no_leak(rng):
     frame = dated(rng, trend=200)
     assert asked(frame) == [("time", "day")]

@@ -172,9 +172,11 @@ def test_a_footer_must_add_up(read, last, rows):
     assert len(read(f"rating,a,y\nGood,1,0\nPoor,2,1\nGood,6,1\n{last}\n")) == rows
 
 
-@pytest.mark.parametrize(("form", "warned"), [("{}xx", False), ("{} kg", True)])
+@pytest.mark.parametrize(
+    ("form", "warned"), [("8{}xx", False), ("18.{}.00", False), ("{} kg", True)]
+)
 def test_only_measures_get_advice_about_units(form, warned):
-    table = RawTable.of(pd.DataFrame({"c": [form.format(n) for n in range(850, 880)]}))
+    table = RawTable.of(pd.DataFrame({"c": [form.format(n) for n in range(20, 50)]}))
     ColumnReader(table, Reading()).read("c")
     assert (len(table.warnings), table.notes) == (warned, [])
 

@@ -68,12 +68,16 @@ RESPELT = {
     "full stops": {"rating": BATCH["rating"] + "."},
     "None as a gap": {"cover": BATCH["cover"].replace("None", None)},
     "currency": {"pay": BATCH["pay"].map("${:,.2f}".format)},
+    "whole dollars": {"pay": BATCH["pay"].map("${:,.0f}".format)},
 }
 UNLIKE = {
     "fractions": {"use": BATCH["use"] / 100},
     "thousands": {"pay": BATCH["pay"] / 1000},
     "cents": {"pay": BATCH["pay"] * 100},
     "no numbers": {"pay": np.nan},
+    "zeros": {"pay": 0},
+    "other sign": {"pay": -BATCH["pay"]},
+    "1 and 2 for a flag": {"owner": BATCH["owner"] + 1},
     "no labels": {"rating": None},
     "initials": {"rating": BATCH["rating"].str[0]},
     "some renamed": {"rating": BATCH["rating"].replace({"Good": "High", "Poor": "Low"})},
@@ -106,7 +110,9 @@ def test_one_odd_row_still_scores(model, change):
     assert len(model.predict(pd.concat([BATCH, odd]))) == 101
 
 
-@pytest.mark.parametrize("pay", [BATCH["pay"] * 3, BATCH["pay"] / 3, BATCH["pay"] + 300_000])
+@pytest.mark.parametrize(
+    "pay", [BATCH["pay"] * 3, BATCH["pay"] / 3, BATCH["pay"] / -4, BATCH["pay"] + 300_000]
+)
 def test_drift_still_scores(model, pay):
     batch = BATCH.assign(pay=pay, rating=BATCH["rating"].replace("Good", "Prime"))
     assert model.features_of(batch)["pay"].tolist() == pay.tolist()

@@ -1,4 +1,4 @@
-"""What a release saved must open in every later one. Never regenerate the files in format_1/."""
+"""What a release saved must open in every later one. Never regenerate the format_N folders."""
 
 import json
 import shutil
@@ -19,6 +19,15 @@ def test_a_format_1_model_predicts_as_it_did():
     rows = pd.DataFrame({"income": [0.5, None], "debt": [-1.0, 2.0], "home": ["own", "boat"]})
     predictions = harness.load_model(SAVED / "model.joblib").predict_proba(rows)
     assert predictions[:, 1] == pytest.approx(json.loads((SAVED / "expected.json").read_text()))
+
+
+@pytest.mark.parametrize("kind", ["scratch_gbm", "linear"])
+def test_a_format_2_model_predicts_as_it_did(kind):
+    saved = SAVED.with_name("format_2")
+    expected = json.loads((saved / "expected.json").read_text())
+    model = harness.load_model(saved / f"{kind}.joblib")
+    predictions = model.predict_proba(pd.DataFrame(expected["rows"]))
+    assert predictions[:, 1] == pytest.approx(expected["predictions"][kind])
 
 
 def test_a_format_1_cell_opens():
