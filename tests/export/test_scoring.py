@@ -11,6 +11,7 @@ import pytest
 
 from harness.data.holdout import require_alike
 from harness.errors import InputError
+from harness.models.model_file import to_bytes
 from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.models.predictor import Interface, Predictor
 from tests.helpers import cli, prepared
@@ -49,7 +50,7 @@ def model():
 @pytest.fixture
 def predict(model, tmp_path):
     def predict(text, *options):
-        (tmp_path / "m.joblib").write_bytes(model.to_bytes())
+        (tmp_path / "m.joblib").write_bytes(to_bytes(model))
         (tmp_path / "new.csv").write_text(text)
         paths = [tmp_path / "m.joblib", tmp_path / "new.csv", "--output", tmp_path / "out.csv"]
         result = cli("predict", *paths, *options)
@@ -67,12 +68,16 @@ RESPELT = {
     "full stops": {"rating": BATCH["rating"] + "."},
     "None as a gap": {"cover": BATCH["cover"].replace("None", None)},
     "currency": {"pay": BATCH["pay"].map("${:,.2f}".format)},
+    "whole dollars": {"pay": BATCH["pay"].map("${:,.0f}".format)},
 }
 UNLIKE = {
     "fractions": {"use": BATCH["use"] / 100},
     "thousands": {"pay": BATCH["pay"] / 1000},
     "cents": {"pay": BATCH["pay"] * 100},
     "no numbers": {"pay": np.nan},
+    "zeros": {"pay": 0},
+    "other sign": {"pay": -BATCH["pay"]},
+    "1 and 2 for a flag": {"owner": BATCH["owner"] + 1},
     "no labels": {"rating": None},
     "initials": {"rating": BATCH["rating"].str[0]},
     "some renamed": {"rating": BATCH["rating"].replace({"Good": "High", "Poor": "Low"})},
@@ -105,7 +110,9 @@ def test_one_odd_row_still_scores(model, change):
     assert len(model.predict(pd.concat([BATCH, odd]))) == 101
 
 
-@pytest.mark.parametrize("pay", [BATCH["pay"] * 3, BATCH["pay"] / 3, BATCH["pay"] + 300_000])
+@pytest.mark.parametrize(
+    "pay", [BATCH["pay"] * 3, BATCH["pay"] / 3, BATCH["pay"] / -4, BATCH["pay"] + 300_000]
+)
 def test_drift_still_scores(model, pay):
     batch = BATCH.assign(pay=pay, rating=BATCH["rating"].replace("Good", "Prime"))
     assert model.features_of(batch)["pay"].tolist() == pay.tolist()
@@ -147,7 +154,7 @@ def test_an_ignored_column_does_not_change_the_decimal_mark(folder):
         )
 
     saved(applicants(), "old.csv")
-    Path("m.joblib").write_bytes(train(None, path="old.csv", decimal=",").to_bytes())
+    Path("m.joblib").write_bytes(to_bytes(train(None, path="old.csv", decimal=",")))
     saved(BATCH[:3], "plain.csv")
     saved(BATCH[:3].assign(form=[2.1, 2.2, 2.3]), "wider.csv")
     for name in ("plain", "wider"):
