@@ -45,13 +45,13 @@ def progress(console: Console, count: int, work: float) -> Iterator[Callable[[fl
         transient=True,
         disable=not live,
     ) as bar:
-        task = bar.add_task(f"0 of {count} cells", total=work)
+        task = bar.add_task(f"0 of {count} jobs", total=work)
 
         def advance(share: float) -> None:
             nonlocal finished, done, printed
             finished, done, now = finished + 1, done + share, time.monotonic()
             left = max(0, round((now - started) * (work - done) / done))
-            text = f"{finished} of {count} cells, about {left // 60}:{left % 60:02} left"
+            text = f"{finished} of {count} jobs, about {left // 60}:{left % 60:02} left"
             bar.update(task, completed=done, description=text)
             if not live and now - printed > 15:
                 console.print(text)

@@ -110,7 +110,7 @@ def test_without_trials_it_still_stops_early_unless_told_not_to():
 
 
 def test_a_leader_that_is_still_learning_is_followed_by_a_higher_rate():
-    frame = loans(600).assign(status=lambda f: f["debt"] + f["income"].fillna(1))
+    frame = loans(600).assign(status=lambda f: f["debt"] + 1.01 * f["income"].fillna(1))
     space = {
         "learning_rate": {"low": 0.001, "high": 0.5, "log": True},
         "rounds": 30,
