@@ -1,6 +1,7 @@
 """Small datasets drawn from large ones, and three models' predictions, for benchmarks/intervals.py.
 
-The method was chosen on CHOOSING. CONFIRMING has other tables or targets, and other seeds.
+The method was chosen on CHOOSING. CONFIRMING has other seeds, and other tables or targets except
+for four designs on which choosing left the most misses.
 """
 
 import pickle
@@ -129,6 +130,15 @@ _WORKER = "year age prestg10 childs wrkstat gender educcat"
 _STAY = "lead_time adults children market_segment reserved_room_type historical_adr meal"
 _PATIENT = "lc lpi physlim ndisease linc lfam educdec age sex"
 _STOP = "lat long race gender policePrecinct MDC"
+_COMPUTER = "speed hd ram screen cd multi premium ads trend"
+_INSURED = "health age limit gender married selfemp family region ethnicity education"
+_MOTHER = "morekids age gender1 gender2 afam hispanic"
+_BORROWER = "annual_income homeownership total_credit_lines open_credit_lines num_mort_accounts"
+_VILLAGER = "pharvis lnhhexp age sex married educ illness"
+_GUEST = "avg_price_per_room lead_time children market_segment reserved_room_type meal"
+_SURVEY = partial(real, "AER/HealthInsurance")
+_EARNINGS = partial(real, "AER/CPSSW8", "earnings")
+_BALANCES = partial(real, "openintro/loans_full_schema", "total_credit_utilized")
 _WAGES = partial(real, "AER/CPS1988", "wage")
 _LATE = partial(real, "nycflights13/flights", "arr_delay > 15")
 _STOPS = partial(real, "carData/MplsStops")
@@ -165,8 +175,6 @@ CHOOSING = {
     "strong drift": Scenario(partial(shifting, drift_rows=300, binary=False, strength=1.5), 1000),
     "flights, holdout": Scenario(_LATE(_FLIGHT), 1000, 0, every=10),
     "diamonds, holdout": Scenario(real("ggplot2/diamonds", "price", _STONE), 1000, 0, every=10),
-}
-CONFIRMING = {
     "police stops": Scenario(_STOPS("problem", _STOP), 500, 5, tuned=True, every=2),
     "hotel rates": Scenario(_HOTELS("avg_price_per_room", _STAY), 600, 3, 3, tuned=True, every=4),
     "friedman, large": Scenario(friedman, 3000, 3, tuned=True, every=3),
@@ -190,6 +198,42 @@ CONFIRMING = {
     "stops, holdout": Scenario(_STOPS("vehicleSearch", f"problem {_STOP}"), 1000, 0, every=10),
     "incomes, holdout": Scenario(_INCOMES("realrinc", _WORKER), 1000, 0, every=10),
 }
+_HARDEST = ("friedman, large", "incomes (heavy tails)", "40 occupations", "incomes, holdout")
+CONFIRMING = {
+    "computer prices": Scenario(
+        real("Ecdat/Computers", "price", _COMPUTER), 1200, 3, tuned=True, every=2
+    ),
+    "insured": Scenario(_SURVEY("insurance", _INSURED), 500, tuned=True, every=3),
+    "dear computers": Scenario(
+        real("Ecdat/Computers", "price > 2200", _COMPUTER), 1500, tuned=True, every=4
+    ),
+    "earnings": Scenario(_EARNINGS("age education gender region"), 500, 3, 3, tuned=True, every=6),
+    "mothers at work": Scenario(real("AER/Fertility", "work > 0", _MOTHER), 5000, every=3),
+    "injuries (rare)": Scenario(real("Ecdat/VietNamI", "actdays > 0", f"injury {_VISIT}"), 1000),
+    "balances (heavy tails)": Scenario(_BALANCES(_BORROWER), 800),
+    "days ill (counts)": Scenario(
+        real("Ecdat/VietNamI", "illdays", _VILLAGER), 400, repeats=3, loss="poisson", every=2
+    ),
+    "rooms (3 classes)": Scenario(
+        _HOTELS("(adults > 1) * 1 + (adults > 2) * 1", _GUEST), 400, 3, rounds=20
+    ),
+    "married (weights)": Scenario(
+        _SURVEY("married", "age gender education insurance region weight=family"), 300, rounds=80
+    ),
+    "long flights (AUC near 1)": Scenario(
+        real("nycflights13/flights", "air_time > 150", _FLIGHT), 300
+    ),
+    "8 groups": Scenario(partial(shifting, groups=8), 400),
+    "60 communes": Scenario(
+        real("Ecdat/VietNamI", "insurance > 0", f"{_VILLAGER} group=commune", 60), 600, 3
+    ),
+    "quick drift": Scenario(partial(shifting, drift_rows=40, strength=0.5), 600, 3),
+    "lasting drift": Scenario(partial(shifting, drift_rows=250, binary=False, strength=1.2), 800),
+    "words, holdout": Scenario(
+        real("carData/GSSvocab", "vocab > 8", "year age educ gender"), 1000, 0, every=10
+    ),
+} | {name: CHOOSING[name] for name in _HARDEST}
+FIRST_CONFIRMING_SEED = 3000  # beyond any that helped to choose, and a multiple of each `every`
 
 
 def _dataset(table):
@@ -263,7 +307,7 @@ def draw(name, scenario, seed):
 
 def simulate(scenarios, seeds, store: Path):
     """Scenarios take turns and finished draws are kept, so a run can stop and resume anywhere."""
-    for seed in range(seeds):
+    for seed in seeds:
         for name, scenario in scenarios.items():
             path = store / name / f"{seed}.pickle"
             if seed % scenario.every == 0 and not path.exists():

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from interval_draws import CHOOSING, CONFIRMING, simulate, stored
+from interval_draws import CHOOSING, CONFIRMING, FIRST_CONFIRMING_SEED, simulate, stored
 
 from harness.analysis.design import Design
 from harness.analysis.families import jointly, may_be_best
@@ -166,15 +166,17 @@ def markdown(summaries, scenarios):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--choosing", action="store_true", help="the designs that chose the method")
-    parser.add_argument("--seeds", type=int, default=690)
+    parser.add_argument("--seeds", type=int, default=360)
     parser.add_argument("--store", type=Path, default=Path(tempfile.gettempdir()) / "intervals")
     args = parser.parse_args()
     scenarios = CHOOSING if args.choosing else CONFIRMING
-    simulate(scenarios, args.seeds, args.store)
+    first = 0 if args.choosing else FIRST_CONFIRMING_SEED
+    seeds = range(first, first + args.seeds)
+    simulate(scenarios, seeds, args.store)
 
     summaries, cells = {}, {}
     for name, scenario in scenarios.items():
-        table = judge(scenario, stored(name, range(0, args.seeds, scenario.every), args.store))
+        table = judge(scenario, stored(name, seeds[:: scenario.every], args.store))
         summaries[name] = summarise(table)
         figures = table[table["kind"].isin(KINDS)].groupby(["kind", "metric", "name"])
         cells[name] = figures[["missed", "width", "old_missed", "old_width"]].mean()

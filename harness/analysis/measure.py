@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.analysis.design import Design
 from harness.analysis.influence import contributions, is_mean
-from harness.analysis.uncertainty import INFLATION, RANK_INFLATION, Measurement
+from harness.analysis.uncertainty import Measurement
 from harness.arrays import Array
 from harness.metrics import Metric
 
@@ -18,6 +18,9 @@ _FEW_UNITS = 20  # with fewer groups, their contributions say no more than the f
 _FEWEST = 10  # groups, and rows of the rarer class, for an interval on a segment or a holdout
 _MISRANKED = 0.4  # the share of its pairs that one more hard row would get wrong
 _EXPOSED = 100  # probabilities of 0, among which one may well be wrong
+_MEAN_INFLATION, _RANK_INFLATION = 1.4, 2.0  # of a lone score: a mean over rows, or any other
+# Of a gap. A regression's moves most with the fitted models, and KS's rows overstate its variance.
+_REGRESSION_GAP_INFLATION, _CLASS_GAP_INFLATION, _KS_GAP_INFLATION = 1.7, 1.1, 0.8
 
 
 def measure(
@@ -63,16 +66,17 @@ def measure(
         parts,
         n_units,
         limits=_limits(metric, predictions[0]),
-        inflation=INFLATION if is_mean(metric) else RANK_INFLATION,
+        inflation=_MEAN_INFLATION if is_mean(metric) else _RANK_INFLATION,
         is_score=True,
         too_few=needs_enough and bool(np.count_nonzero(sizes) < _FEWEST),
         checksum=checksum,
     )
     if predictions[0].ndim == 1:
-        return score
+        return replace(score, gap_inflation=_REGRESSION_GAP_INFLATION, heavy_tailed=True)
     class_counts = np.bincount(y[scored].astype(np.intp))
     return replace(
         score,
+        gap_inflation=_KS_GAP_INFLATION if metric.name == "ks" else _CLASS_GAP_INFLATION,
         resolution=_resolution(metric, class_counts[class_counts > 0]),
         ruin=(0.0, _ruin(predictions, design.n_repeats) if metric.name == "log_loss" else 0.0),
         too_few=score.too_few or (needs_enough and bool((class_counts >= _FEWEST).sum() < 2)),

@@ -16,12 +16,11 @@ from harness.analysis.design import Design
 from harness.analysis.estimate import UNBOUNDED, Estimate
 from harness.arrays import Array
 
-# Each row also trains the models that score the others, which multiplies the rows' variance by up
-# to about 2. A lone rank or ratio score reaches that; gaps and mean losses do not.
-INFLATION, RANK_INFLATION = 1.4, 2.0
-_REPEAT_INFLATION = 0.3  # repeats average out noise, but not that share
+_REPEAT_INFLATION = 0.2  # repeats average out noise, but not what comes of sharing rows
 _USEFUL_REPEATS = 3.5  # more only reshuffle the same rows
 _HALL = 0.75  # the share of the skew that matches Hall's correction of the t at the 95% level
+# A sample understates a heavy tail. On a holdout, no inflation makes up for any of that.
+_HEAVY_LEAN, _HEAVY_HOLDOUT_LEAN = 2 * _HALL, 3 * _HALL
 _TINY = 1e-300
 
 
@@ -36,7 +35,10 @@ class Measurement:
     limits: tuple[float, float] = UNBOUNDED
     resolution: float = 0.0  # how far one more hard row would move a score that counts or ranks
     ruin: tuple[float, float] = (0.0, 0.0)  # how far down, and up, one ruinous row would move it
-    inflation: float = INFLATION
+    # Each row also trains the models that score the others, which multiplies the rows' variance.
+    inflation: float = 1.0
+    gap_inflation: float = 1.0  # the same, for a gap between two such scores
+    heavy_tailed: bool = False  # a row's error has no bound
     is_score: bool = False  # of one model or an average of models, rather than a gap
     too_few: bool = False  # rows for any interval
     checksum: int | None = None  # of the predictions
@@ -63,7 +65,7 @@ class Measurement:
             limits=(self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]),
             resolution=max(self.resolution, other.resolution) / 2,  # a hard row is hard for both
             ruin=(max(self.ruin[0], other.ruin[1]), max(self.ruin[1], other.ruin[0])),
-            inflation=INFLATION,
+            inflation=self.gap_inflation,
             is_score=False,
             too_few=self.too_few or other.too_few,
             checksum=None,
@@ -117,7 +119,9 @@ class Measurement:
     def _row_factor(self) -> float:
         if self.design.is_holdout:
             return 1.0
-        return self.inflation + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
+        # Few folds often agree by chance, which hides how much the fitted models move a gap.
+        hidden = 0.0 if self.is_score else 1 / max(1, self._useful_folds - 1) ** 2
+        return self.inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
 
     def _by_folds(self) -> tuple[float, float]:
         """The variance and degrees of freedom of the corrected t."""
@@ -145,6 +149,9 @@ class Measurement:
 
     def _tails(self, parts: Array) -> tuple[float, float]:
         skew = self._skew(parts) if self.is_score else 0.0
+        if self.heavy_tailed:
+            lean = _HEAVY_HOLDOUT_LEAN if self.design.is_holdout else _HEAVY_LEAN
+            return lean * max(0.0, -skew), lean * max(0.0, skew)
         down, up = np.maximum(self.ruin, (-skew, skew)) if any(self.ruin) else (-skew, skew)
         return float(_HALL * down), float(_HALL * up)
 

@@ -137,7 +137,7 @@ def test_rows_give_a_far_narrower_interval_than_folds():
     rng, design = np.random.default_rng(0), design_of(np.arange(500))
     gaps = [gap_of(rng.normal(size=500), design) for _ in range(100)]
     narrowest = 2 * 1.96 / math.sqrt(500)
-    assert 1.15 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.4
+    assert 1.3 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.55
     assert np.mean([width(from_folds(g.folds, design).estimate()) for g in gaps]) / narrowest > 1.8
 
 
@@ -281,3 +281,38 @@ def test_no_gap_can_be_settled_only_by_a_margin():
     assert rows_to_settle(nothing, 1000) is None
     assert rows_to_settle(nothing, 1000, margin=0.01) == 7900
     assert rows_to_settle(nothing, 1000, threshold=0.02) == 2000
+
+
+def inflation_of(measurement):
+    return np.square(measurement.row_errors()).sum() / np.square(measurement.parts).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "of_score", "of_gap"), [("mae", 1.4, 1.7), ("auc", 2, 1.1), ("ks", 2, 0.8)]
+)
+@pytest.mark.parametrize(("folds", "hidden"), [(3, 1 / 4), (5, 1 / 16)])
+def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
+    name, of_score, of_gap, folds, hidden
+):
+    metric, design = METRICS[name], design_of(np.arange(300), folds)
+    (y, p), rng = sample(metric.tasks[0], np.random.default_rng(0), 300), np.random.default_rng(1)
+    score, other = (measured(metric, y, own, design) for own in (p, rng.permutation(p)))
+    assert inflation_of(score) == pytest.approx(of_score)
+    assert inflation_of(average([score, score]) - other) == pytest.approx(of_gap * (1 + hidden))
+
+
+def test_a_heavy_tailed_error_on_a_holdout_is_covered():
+    rng, design = np.random.default_rng(0), Design.holdout(np.arange(300))
+    scores = [measured(MAE, np.zeros(300), rng.lognormal(0, 2, 300), design) for _ in range(500)]
+    assert np.mean([score.estimate().p(math.exp(2)) < 0.05 for score in scores]) < 0.07
+
+
+@pytest.mark.parametrize("name", ["mse", "r2"])
+def test_a_heavy_tail_lengthens_the_bad_side_and_leaves_the_other(name):
+    rng, metric = np.random.default_rng(0), METRICS[name]
+    y = rng.normal(0, 10, 500)
+    score = measured(metric, y, y + rng.exponential(size=500), design_of(np.arange(500))).estimate()
+    plain = stats.t.ppf(0.975, score.df) * score.error
+    good, bad = (score.value - score.low, score.high - score.value)[:: -metric.sign]
+    assert good == pytest.approx(plain)
+    assert bad > 1.1 * plain
