@@ -1,7 +1,7 @@
 """Small datasets drawn from large ones, and three models' predictions, for benchmarks/intervals.py.
 
 The method was chosen on CHOOSING. CONFIRMING has other seeds, and other tables or targets except
-for four designs on which choosing left the most misses.
+for four hard designs that it repeats.
 """
 
 import pickle
@@ -214,8 +214,9 @@ CONFIRMING = {
     "days ill (counts)": Scenario(
         real("Ecdat/VietNamI", "illdays", _VILLAGER), 400, repeats=3, loss="poisson", every=2
     ),
-    "rooms (3 classes)": Scenario(
-        _HOTELS("(adults > 1) * 1 + (adults > 2) * 1", _GUEST), 400, 3, rounds=20
+    "adults": Scenario(_HOTELS("(adults > 1) * 1 + (adults > 2) * 1", _GUEST), 400, 3, rounds=20),
+    "regions (4 classes)": Scenario(
+        _SURVEY("region", "age married family ethnicity education"), 400, 3, rounds=20, every=2
     ),
     "married (weights)": Scenario(
         _SURVEY("married", "age gender education insurance region weight=family"), 300, rounds=80

@@ -166,7 +166,7 @@ def markdown(summaries, scenarios):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--choosing", action="store_true", help="the designs that chose the method")
-    parser.add_argument("--seeds", type=int, default=360)
+    parser.add_argument("--seeds", type=int, default=400)
     parser.add_argument("--store", type=Path, default=Path(tempfile.gettempdir()) / "intervals")
     args = parser.parse_args()
     scenarios = CHOOSING if args.choosing else CONFIRMING
