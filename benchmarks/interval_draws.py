@@ -209,7 +209,6 @@ CONFIRMING = {
     ),
     "earnings": Scenario(_EARNINGS("age education gender region"), 500, 3, 3, tuned=True, every=6),
     "mothers at work": Scenario(real("AER/Fertility", "work > 0", _MOTHER), 5000, every=3),
-    "injuries (rare)": Scenario(real("Ecdat/VietNamI", "actdays > 0", f"injury {_VISIT}"), 1000),
     "balances (heavy tails)": Scenario(_BALANCES(_BORROWER), 800),
     "days ill (counts)": Scenario(
         real("Ecdat/VietNamI", "illdays", _VILLAGER), 400, repeats=3, loss="poisson", every=2

@@ -15,7 +15,7 @@ from harness.arrays import Array
 from harness.metrics import Metric
 
 _FEW_UNITS = 20  # with fewer groups, their contributions say no more than the folds
-_FEWEST = 10  # groups, and rows of the rarer class, for an interval on a segment or a holdout
+_FEWEST = 10  # for an interval: rows of the rarer class, and groups in a segment or a holdout
 _MISRANKED = 0.4  # the share of its pairs that one more hard row would get wrong
 _EXPOSED = 100  # probabilities of 0, among which one may well be wrong
 _MEAN_INFLATION, _RANK_INFLATION = 1.4, 2.0  # of a lone score: a mean over rows, or any other
@@ -79,7 +79,7 @@ def measure(
         gap_inflation=_KS_GAP_INFLATION if metric.name == "ks" else _CLASS_GAP_INFLATION,
         resolution=_resolution(metric, class_counts[class_counts > 0]),
         ruin=(0.0, _ruin(predictions, design.n_repeats) if metric.name == "log_loss" else 0.0),
-        too_few=score.too_few or (needs_enough and bool((class_counts >= _FEWEST).sum() < 2)),
+        too_few=score.too_few or bool((class_counts >= _FEWEST).sum() < 2),
     )
 
 

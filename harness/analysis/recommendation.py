@@ -34,6 +34,9 @@ def choose(
     gap = next((pair for pair in pairs if (pair.model, pair.against) == (rival, baseline)), None)
     sign = METRICS[board[0].metric].sign
     basis = _basis(best, baseline, gap, sign, margin or 0)
+    if basis == "not_compared" and rival and baseline in means:
+        text = f"Keep {baseline}: there are too few rows of the rarer class to compare the models."
+        return Recommendation(board[0].dataset, baseline, contenders, text, "too_few", best)
     model = baseline if basis in ("baseline_best", "undecided", "within_margin") else best
     chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best)
     if gap and basis == "undecided":

@@ -13,7 +13,13 @@ from harness.study.study import Failure
 Scope = Literal["cv", "holdout"]
 ClaimVerdict = Literal["supported", "refuted", "inconclusive"]
 Basis = Literal[
-    "beats_baseline", "baseline_best", "undecided", "within_margin", "not_compared", "none_finished"
+    "beats_baseline",
+    "baseline_best",
+    "undecided",
+    "within_margin",
+    "too_few",
+    "not_compared",
+    "none_finished",
 ]
 Number = float | None  # None, or NaN before it is stored, where a figure is undefined
 

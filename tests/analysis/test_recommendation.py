@@ -156,3 +156,14 @@ def test_parts_add_up():
     assert 0.3 < sum(details.models["scratch_gbm"].knobs.values()) <= 1
     baseline, other = details.bias_variance
     assert other.bias_gap.difference == pytest.approx(other.true_bias - baseline.true_bias)
+
+
+def test_a_handful_of_positives_gives_no_verdict_and_keeps_the_baseline():
+    frame = loans(600)
+    frame["status"] = np.where(
+        frame["debt"].where(frame.index % 2 == 0).rank(ascending=False) <= 8, "bad", "good"
+    )
+    summary = summarise(trained(frame, dataset={"keep": ["debt"]}, models=["constant", "linear"]))
+    (chosen,) = summary.recommendations
+    assert (chosen.best, chosen.model, chosen.basis) == ("linear", "constant", "too_few")
+    assert (summary.comparisons, summary.leaderboard[0].low) == ([], None)
