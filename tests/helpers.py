@@ -17,7 +17,7 @@ from harness.data.prepare import prepare
 from harness.engine.scheduler import Scheduler
 from harness.spec.loading import load_spec
 from harness.spec.schema import DatasetSpec
-from harness.study.assembling import model_study, study_of
+from harness.study.assembling import Trained, gap_plans, model_study, study_of
 from harness.study.describing import manifest_of
 from harness.tracking import backend
 
@@ -70,8 +70,8 @@ class InProcess:
         return ((batch, batch.run(self.datasets[batch.data])) for batch in batches)
 
 
-def outcomes_of(jobs, datasets):
-    scheduler = Scheduler(None)
+def outcomes_of(jobs, datasets, scheduler=None):
+    scheduler = scheduler or Scheduler(None)
     scheduler.complete(jobs, InProcess(datasets), lambda *_: None)
     return scheduler.outcomes
 
@@ -81,15 +81,18 @@ def trained(frame, target="status", dataset=None, **changes):
     entry = {"name": "data", "frame": frame, "target": target} | (dataset or {})
     loaded = load(*load_spec(spec_of(**{"datasets": [entry]} | changes)))
     plan, protocols = loaded.plan, loaded.protocols
-    outcomes = outcomes_of(plan.jobs, plan.datasets)
+    outcomes = outcomes_of(plan.jobs, plan.datasets, scheduler := Scheduler(None))
     models = {
         (each.dataset.name, each.model.name): model_study(
             each, protocols[each.dataset.name], outcomes
         )
         for each in plan.models
     }
+    gaps = gap_plans(plan, protocols, models)
+    outcomes_of([job for gap in gaps.values() for job in gap.jobs], plan.datasets, scheduler)
     looks = {name: 1 for name, protocol in protocols.items() if protocol.holdout}
-    return study_of(plan, manifest_of(plan, loaded.document, Path()), protocols, models, looks)
+    manifest = manifest_of(plan, loaded.document, Path())
+    return study_of(plan, manifest, protocols, Trained(models, gaps, outcomes), looks)
 
 
 def prepared(frame, target="y", **keys):

@@ -13,12 +13,14 @@ MODULES = sorted(
 )
 SHARED = {"arrays", "errors", "files", "machine", "records", "seeds", "text"}
 STAGES = [
-    *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"engine"}),
-    *({"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}, {"cli"}),
+    *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"explain"}),
+    *({"engine"}, {"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}),
+    {"cli"},
 ]
 # Earlier stages that a stage must know nothing of.
 HIDDEN = {
     "gbm": SHARED,
+    "explain": {"data", "models", "search"},
     "analysis": {"engine", "models", "search"},
     "report": {"engine", "models", "search", "data", "tracking"},
     "tracking": {"engine", "models", "search", "report"},

@@ -4,9 +4,10 @@ import importlib.util
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import joblib
 from rich.console import Console
@@ -18,9 +19,15 @@ from harness.engine.jobs import Job, Outcome
 from harness.engine.local import LocalExecutor, default_workers
 from harness.engine.scheduler import Executor, Outcomes, Scheduler
 from harness.errors import missing_extra
-from harness.study.assembling import model_study
+from harness.study.assembling import Trained, gap_plans, model_study
 from harness.study.protocol import Protocol
 from harness.study.study import ModelStudy
+
+OnEnd = Callable[[Job, Outcomes], None]
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 @dataclass
@@ -34,10 +41,8 @@ class Trainer:
     began: float | None = field(default=None, init=False)  # the first cell, by `perf_counter`
     spare_core: threading.Event = field(default_factory=threading.Event, init=False)
 
-    def train_models(
-        self, on_model: Callable[[Protocol, ModelStudy], None] = lambda *_: None
-    ) -> dict[tuple[str, str], ModelStudy]:
-        """The whole plan, by dataset and model. Each model is handed over as soon as it is done."""
+    def train_models(self, on_model: Callable[[Protocol, ModelStudy], None] = _ignore) -> Trained:
+        """The whole plan, then its gaps. Each model is handed over as soon as it is done."""
         plans = {(each.dataset.name, each.model.name): each for each in self.loaded.plan.models}
         left, done = Counter({names: len(plan.jobs) for names, plan in plans.items()}), {}
 
@@ -48,13 +53,36 @@ class Trainer:
                 done[names] = model_study(plans[names], protocol, outcomes)
                 on_model(protocol, done[names])
 
-        self.complete(self.loaded.plan.jobs, on_end)
-        return done
+        with self._session() as complete:
+            complete(self.loaded.plan.jobs, on_end)
+            gaps = gap_plans(self.loaded.plan, self.loaded.protocols, done)
+            outcomes = complete([job for gap in gaps.values() for job in gap.jobs], _ignore)
+        return Trained(done, gaps, outcomes)
 
-    def complete(
-        self, jobs: list[Job], on_end: Callable[[Job, Outcomes], None] = lambda *_: None
+    def complete(self, jobs: list[Job]) -> Outcomes:
+        with self._session() as complete:
+            return complete(jobs, _ignore)
+
+    @contextmanager
+    def _session(self) -> Iterator[Callable[[list[Job], OnEnd], Outcomes]]:
+        """Lists of jobs that share their results, and the workers that the first of them needs."""
+        with ExitStack() as stack:
+            started: list[Executor] = []
+
+            def executor(jobs: list[Job]) -> Executor:
+                if not started:
+                    started.append(stack.enter_context(closing(self._executor(jobs))))
+                return started[0]
+
+            yield partial(self._complete, Scheduler(self.cache), executor)
+
+    def _complete(
+        self,
+        scheduler: Scheduler,
+        executor_for: Callable[[list[Job]], Executor],
+        jobs: list[Job],
+        on_end: OnEnd,
     ) -> Outcomes:
-        scheduler = Scheduler(self.cache)
         todo = sorted(scheduler.recall(jobs), key=self._work, reverse=True)
         left = set(todo)
         for job in (job for job in jobs if job not in left):
@@ -62,10 +90,8 @@ class Trainer:
         if not todo:
             self.spare_core.set()
             return scheduler.outcomes
-        with (
-            closing(self._executor(todo)) as executor,
-            progress(self.console, len(todo), sum(map(self._work, todo))) as advance,
-        ):
+        executor = executor_for(todo)
+        with progress(self.console, len(todo), sum(map(self._work, todo))) as advance:
 
             def note(job: Job, outcome: Outcome | None) -> None:
                 left.remove(job)

@@ -10,7 +10,7 @@ from harness.models.registry import adapter_for
 from harness.seeds import digest
 
 _ALWAYS = ("numpy", "pandas", "scipy", "scikit-learn", "optuna")
-_TASKS = ("harness.engine.final", "harness.engine.probes")  # the ends of the chains of tasks
+_TASKS = ("harness.engine.final", "harness.engine.gap")  # the ends of the chains of tasks
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from harness.spec.knobs import KNOBS, checked
 from harness.spec.schema import Spec, Sweep
 
 MAX_CELLS = 100_000
-DATA_SWEEPS = ("label_noise", "train_size")
+DATA_SWEEPS = ("label_noise", "train_size", "features")
 
 
 def check_size(spec: Spec) -> None:
@@ -37,6 +37,8 @@ def check_sweep(sweep: Sweep | None) -> None:
             raise InputError(f"{value!r} is not a share below 1.", "values")
         elif sweep.over == "train_size" and number <= 0:
             raise InputError(f"{value!r} is neither a share nor a count.", "values")
+        elif sweep.over == "features" and (number < 1 or number % 1):
+            raise InputError(f"{value!r} is not a count of features.", "values")
 
 
 def check_spoiling(over: str, value: float, config: ModelConfig, n_train: int) -> None:

@@ -16,7 +16,7 @@ from harness.engine.feasibility import (
     check_sweep,
     small_classes,
 )
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 from harness.metrics import DEFAULT_METRIC, METRIC_OF_LOSS, get_metric, standard_metrics
 from harness.models.pipeline import ModelConfig
 from harness.search.resolving import checked_space, resolve
@@ -136,6 +136,8 @@ def _holding(model: ModelSpec, knob: str, value: Any) -> ModelSpec:
 
 def _seen_by(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
     """The data as a model sees it. A column of scores sees itself, and nothing else."""
+    if model.features or model.drop:
+        return replace(data, features=data.features[_kept_features(model, prepared)])
     if model.column is None:
         return data
     scores = prepared.context[[model.column]].iloc[data.rows].reset_index(drop=True)
@@ -146,3 +148,19 @@ def _seen_by(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
             f"'{model.column}' must hold a finite number in every row, the holdout's too.", "column"
         )
     return replace(data, features=scores)
+
+
+def _kept_features(model: ModelSpec, prepared: Prepared) -> list[str]:
+    """In the data's order. The name of a date stands for all the features that are made of it."""
+    every = list(prepared.data.features)
+    meanings = {name: [name] for name in every}
+    for date in (column.name for column in prepared.columns if column.kind == "date"):
+        meanings[date] = [name for name in every if name.rpartition(".")[0] == date]
+    key, named = "features" if model.features else "drop", set[str]()
+    for position, name in enumerate(model.features or model.drop):
+        if name not in meanings:
+            raise unknown("feature", name, meanings, key, position)
+        named.update(meanings[name])
+    if kept := [name for name in every if (name in named) == bool(model.features)]:
+        return kept
+    raise InputError("this drops every feature.", key)

@@ -6,20 +6,19 @@ from functools import cached_property
 from harness.data.dataset import Dataset
 from harness.data.folds import Fold
 from harness.engine.environment import Environment, environment
-from harness.engine.feasibility import DATA_SWEEPS
 from harness.engine.final import Package, PredictHoldout
+from harness.engine.gap import Gather, TraceGap, half_refit
 from harness.engine.inputs import DatasetInput, ModelInput, fold_seed
 from harness.engine.jobs import Job
 from harness.engine.probes import Probe
-from harness.engine.selection import Half, OuterFold, Selection
+from harness.engine.ranking import RANKER, EncodeBest, RankFeatures
+from harness.engine.selection import OuterFold, Selection
 from harness.engine.training import Encode, Fit, Predict, Tune
 from harness.models.pipeline import ModelConfig
 from harness.models.predictor import Interface
 from harness.seeds import seed_for
 from harness.spec.knobs import Value
 from harness.spec.schema import Spec
-
-_IMPORTANCE_PREDICTIONS = 4000  # a cell's default budget, shared among its features
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,16 @@ class ModelPlan:
 
 
 @dataclass(frozen=True)
+class GapPlan:
+    """What explains the gap between two models, beyond their cells."""
+
+    winner: str
+    loser: str
+    trace: TraceGap
+    jobs: list[Job]
+
+
+@dataclass(frozen=True)
 class Plan:
     spec: Spec
     inputs: list[DatasetInput]
@@ -91,7 +100,8 @@ class Plan:
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
         """By fingerprint."""
-        seen = (data for plan in self.models for data in (plan.model.data, plan.model.holdout))
+        seen = [data for plan in self.models for data in (plan.model.data, plan.model.holdout)]
+        seen += [dataset.prepared.data for dataset in self.inputs]
         return {data.fingerprint: data for data in seen if data is not None}
 
 
@@ -105,6 +115,23 @@ def make_plan(spec: Spec, inputs: list[DatasetInput]) -> Plan:
     return Plan(spec, inputs, environments, models)
 
 
+def plan_gap(winner: ModelPlan, loser: ModelPlan) -> GapPlan:
+    jobs, gathered, probes = [], [], []
+    for plan in (winner, loser):
+        cells = [cell for cell in plan.cells if cell.job.repeat == 0]
+        last = cells[-1]
+        halves = tuple(half_refit(last.predict.fit, 0, side, calibrated=True) for side in (0, 1))
+        purpose = f"half of fold {last.job.fold}"
+        jobs += [replace(last.job, purpose=purpose, tasks=(half,), trains=False) for half in halves]
+        gathered.append(Gather(tuple(cell.predict for cell in cells), halves))
+        probes += [cell.probe for cell in cells if cell.probe]
+    data = winner.dataset.prepared.data.fingerprint
+    trace = TraceGap(data, gathered[0], gathered[1], tuple(probes))
+    purpose = f"gap to {loser.model.name}"
+    jobs.append(replace(jobs[0], purpose=purpose, data=data, tasks=(trace,)))
+    return GapPlan(winner.model.name, loser.model.name, trace, jobs)
+
+
 @dataclass(frozen=True)
 class _Planner:
     """For one model on one dataset."""
@@ -116,9 +143,13 @@ class _Planner:
 
     def plan(self) -> ModelPlan:
         config, folds = self.model.config, self.dataset.folds
-        cells = [self._cell(fold, config, probed=fold.repeat == 0) for fold in folds]
+        probed = config.adapter.learns and self.spec.explain.importance_rows != 0
+        cells = [
+            self._cell(fold, self._encode(fold, config), probed and fold.repeat == 0)
+            for fold in folds
+        ]
         sweep = {
-            value: [self._cell(fold, swept, False, **self._spoiling(value)) for fold in folds]
+            value: [self._cell(fold, self._swept(fold, swept, value), False) for fold in folds]
             for value, swept in self.model.sweep.items()
         }
         halved = cells[: self.spec.cv.folds] if self.spec.explain.bias_variance else []
@@ -133,52 +164,50 @@ class _Planner:
             self._holdout(final),
         )
 
-    def _fit(self, rows: Selection, config: ModelConfig, *names: object) -> Fit:
-        seed = seed_for(self.spec.seed, self.dataset.name, *names)
-        encode = Encode(rows, config, self.environment, seed)
+    def _encode(self, fold: Fold, config: ModelConfig) -> Encode:
+        spec, name = self.spec, self.dataset.name
+        outer = OuterFold(spec.cv.folds, fold_seed(spec, name, fold.repeat), fold.index)
+        seed = seed_for(spec.seed, name, fold.repeat, fold.index)
+        return Encode(Selection(self.model.data.fingerprint, outer), config, self.environment, seed)
+
+    def _swept(self, fold: Fold, config: ModelConfig, value: Value) -> Encode:
+        assert self.spec.sweep
+        plain = self._encode(fold, config)
+        match self.spec.sweep.over:
+            case "train_size":
+                return replace(plain, rows=replace(plain.rows, train_size=float(value or 0)))
+            case "label_noise":
+                return replace(plain, rows=replace(plain.rows, label_noise=float(value or 0)))
+            case "features" if (count := int(value or 0)) < self.model.data.features.shape[1]:
+                ranker = replace(plain, config=ModelConfig(RANKER), environment=environment(RANKER))
+                given = plain.rows, config, plain.environment, plain.seed
+                return EncodeBest(*given, RankFeatures(ranker), count)
+        return plain
+
+    def _fit(self, encode: Encode) -> Fit:
         tune = Tune(encode, self.dataset.metrics[0], self.spec.quantile, self.spec.cv.inner_folds)
         return Fit(encode, tune)
 
-    def _cell(self, fold: Fold, config: ModelConfig, probed: bool, **spoiling: float) -> CellPlan:
-        seed = fold_seed(self.spec, self.dataset.name, fold.repeat)
-        outer = OuterFold(self.spec.cv.folds, seed, fold.index)
-        rows = Selection(self.model.data.fingerprint, outer, None, **spoiling)
-        fit = self._fit(rows, config, fold.repeat, fold.index)
+    def _cell(self, fold: Fold, encode: Encode, probed: bool) -> CellPlan:
+        fit = self._fit(encode)
         predict = Predict(fit)
-        probe = Probe(fit, n_rows) if probed and (n_rows := self._importance_rows) else None
+        probe = Probe(fit, self.spec.explain.importance_rows) if probed else None
         job = Job(
             dataset=self.dataset.name,
             model=self.model.name,
             purpose=f"repeat {fold.repeat}, fold {fold.index}",
-            data=rows.data,
-            config=config,
-            tasks=(fit.tune, predict, probe) if probe else (fit.tune, predict),
+            data=encode.rows.data,
+            config=encode.config,
+            tasks=(*encode.stored_dependencies(), fit.tune, predict, *([probe] if probe else [])),
             repeat=fold.repeat,
             fold=fold.index,
         )
         return CellPlan(job, predict, probe)
 
-    @property
-    def _importance_rows(self) -> int:
-        if (given := self.spec.explain.importance_rows) is not None:
-            return given
-        return max(30, _IMPORTANCE_PREDICTIONS // self.model.data.features.shape[1])
-
-    def _spoiling(self, value: Value) -> dict[str, float]:
-        sweep = self.spec.sweep
-        return {sweep.over: float(value or 0)} if sweep and sweep.over in DATA_SWEEPS else {}
-
     def _halves(self, cell: CellPlan) -> HalvesPlan:
-        whole = cell.predict.fit
-
-        def refit(pair: int, side: int) -> Predict:
-            seed = whole.encode.seed
-            rows = replace(whole.encode.rows, half=Half(seed_for(seed, "halves", pair), side))
-            encode = replace(whole.encode, rows=rows, seed=seed_for(seed, pair, side))
-            return Predict(Fit(encode, whole.tune, calibrated=False))
-
         pairs = [
-            [refit(pair, 0), refit(pair, 1)] for pair in range(self.spec.explain.bias_variance)
+            [half_refit(cell.predict.fit, pair, side, calibrated=False) for side in (0, 1)]
+            for pair in range(self.spec.explain.bias_variance)
         ]
         tasks = tuple(predict for pair in pairs for predict in pair)
         purpose = f"halves of fold {cell.job.fold}"
@@ -186,7 +215,8 @@ class _Planner:
 
     def _final(self) -> FinalPlan:
         data, config = self.model.data, self.model.config
-        fit = self._fit(Selection(data.fingerprint), config, "final")
+        seed = seed_for(self.spec.seed, self.dataset.name, "final")
+        fit = self._fit(Encode(Selection(data.fingerprint), config, self.environment, seed))
         package = Package(fit, Interface.of(self.dataset.prepared, data))
         names = (self.dataset.name, self.model.name, "final model")
         return FinalPlan(Job(*names, data.fingerprint, config, (fit.tune, package)), package)

@@ -4,20 +4,21 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from harness.data.dataset import Dataset
 from harness.engine.task import ResultOf, Task
 from harness.engine.training import Fit
-from harness.metrics import squared_metric
+from harness.explain.effects import Effects
+from harness.explain.shapley import MOST_FEATURES, WALKS, contributions
 from harness.models.pipeline import Pipeline
 
-_BATCH_VALUES = 5_000_000
+# By default a fold's model predicts about as many rows as it was trained on, within these limits.
+_FEWEST_PREDICTIONS, _MOST_PREDICTIONS = 5000, 40_000
 
 
 @dataclass(frozen=True)
 class Probed:
-    importance: dict[str, float]
+    effects: Effects
     out_of_bag: float | None  # a score, where the model has one
     seconds: float
 
@@ -27,13 +28,14 @@ class Probe(Task[Probed]):
     stores = Probed
 
     fit: Fit
-    importance_rows: int
+    importance_rows: int | None
 
     def run(self, data: Dataset, result_of: ResultOf) -> Probed:
         pipeline, encoded = result_of(self.fit).pipeline, result_of(self.fit.encode)
         train, test, started = encoded.train, encoded.test, time.perf_counter()
         assert test is not None
-        importance = _importance(pipeline, test, self.importance_rows, self.fit.encode.seed)
+        n_rows = self.importance_rows or _affordable_rows(train)
+        effects = _effects(pipeline, test, data, n_rows, self.fit.encode.seed)
         # Out-of-bag rows would have their groups, copies or future in the bag.
         independent = train.times is None and train.n_units > 0.99 * len(train)
         output = pipeline.model.out_of_bag(encoded.training.sample) if independent else None
@@ -43,21 +45,18 @@ class Probe(Task[Probed]):
             predictions = pipeline.preprocessing.restore(output[known])
             metric = self.fit.tune.metric_for(data)
             score = metric(train.y[known], predictions, train.weights_of(known))
-        return Probed(importance, score, time.perf_counter() - started)
+        return Probed(effects, score, time.perf_counter() - started)
 
 
-def _importance(pipeline: Pipeline, test: Dataset, n_rows: int, seed: int) -> dict[str, float]:
-    """How much the squared error (Brier score) of test rows rises when a feature is shuffled."""
-    rng, metric = np.random.default_rng(seed), squared_metric(test.task)
-    test = test.take(rng.permutation(len(test))[:n_rows])
-    rows, names = np.arange(len(test)), [None, *test.features]
-    step, losses = max(1, _BATCH_VALUES // test.features.size), []
-    for first in range(0, len(names), step):  # few large predictions beat many small ones
-        batch = names[first : first + step]
-        stacked = {
-            name: column.array.take(np.concatenate([np.roll(rows, name == b) for b in batch]))
-            for name, column in test.features.items()
-        }
-        for predictions in np.split(pipeline.predict(pd.DataFrame(stacked)), len(batch)):
-            losses.append(metric(test.y, predictions, test.weights))
-    return {name: loss - losses[0] for name, loss in zip(test.features, losses[1:], strict=True)}
+def _affordable_rows(train: Dataset) -> int:
+    predictions = min(max(len(train), _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
+    return int(predictions // (WALKS * (min(train.features.shape[1], MOST_FEATURES) + 1)))
+
+
+def _effects(pipeline: Pipeline, test: Dataset, data: Dataset, n_rows: int, seed: int) -> Effects:
+    rows, weights = (
+        np.random.default_rng(seed).permutation(len(test))[:n_rows],
+        test.weights_or_ones,
+    )
+    found = contributions(pipeline.predict, test.features, weights, rows, seed + 1)
+    return Effects.of(found, test.features.iloc[rows], weights[rows], data.features)

@@ -21,7 +21,7 @@ class ResultOf(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Task(ABC, Generic[Result]):
-    """Those of its fields that are tasks are its dependencies."""
+    """Those of its fields that are tasks, or tuples of tasks, are its dependencies."""
 
     # The record that the cache keeps. Without one, the result lives only as long as its job.
     stores: ClassVar[type | None] = None
@@ -42,5 +42,7 @@ class Task(ABC, Generic[Result]):
     def stored_dependencies(self) -> Iterator["Task[Any]"]:
         """The nearest tasks upstream whose results are kept."""
         for field in fields(self):
-            if isinstance(task := getattr(self, field.name), Task):
-                yield from [task] if task.stores else task.stored_dependencies()
+            value = getattr(self, field.name)
+            for task in value if isinstance(value, tuple) else (value,):
+                if isinstance(task, Task):
+                    yield from [task] if task.stores else task.stored_dependencies()

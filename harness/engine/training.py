@@ -105,8 +105,11 @@ class Fit(Task[Fitted]):
 
     def run(self, data: Dataset, result_of: ResultOf) -> Fitted:
         training, tuned = result_of(self.encode).training, result_of(self.tune)
+        calibration = tuned.calibration if self.calibrated else None
+        if calibration and len(calibration.intercepts) != len(training.preprocessing.classes):
+            calibration = None  # half of the rows can lack a rare class
         started = time.perf_counter()
-        pipeline = training.fit(tuned.chosen, tuned.calibration if self.calibrated else None)
+        pipeline = training.fit(tuned.chosen, calibration)
         return Fitted(pipeline, time.perf_counter() - started)
 
 

@@ -207,6 +207,10 @@ class ModelSpec(Section):
     name: Text
     model: str | None = Field(default=None, description="A built-in model or package.module:Class.")
     column: Text | None = Field(default=None, description="A column of existing scores to compare.")
+    features: Annotated[Texts, Field(min_length=1)] | None = Field(
+        default=None, description="The only columns that this model sees."
+    )
+    drop: Texts = Field(default=[], description="Columns that this model does not see.")
     params: Params = Field(default={}, description="Knobs held fixed.")
     space: Space = {}
     native: Params = Field(default={}, description="Settings passed to the library as they are.")
@@ -219,6 +223,13 @@ class ModelSpec(Section):
     @property
     def kind(self) -> str:
         return "incumbent" if self.column else self.model or self.name
+
+    @model_validator(mode="after")
+    def _one_view(self) -> Self:
+        given = [key for key in ("column", "features", "drop") if getattr(self, key)]
+        if len(given) > 1:
+            raise InputError(f"give {given[0]} or {given[1]}, not both.", given[1])
+        return self
 
 
 class Claim(Section):
@@ -273,7 +284,7 @@ class Search(Section):
 
 
 class Sweep(Section):
-    over: str = Field(description="A knob, label_noise or train_size.")
+    over: str = Field(description="A knob, label_noise, train_size or features.")
     values: list[Value] = Field(min_length=1, max_length=100)
     models: Texts = []
 
@@ -282,7 +293,9 @@ class Explain(Section):
     bias_variance: int = Field(
         default=0, ge=0, le=100, description="Pairs of half-size refits per fold."
     )
-    importance_rows: Annotated[int, Field(ge=0)] | None = None
+    importance_rows: Annotated[int, Field(ge=0)] | None = Field(
+        default=None, description="Test rows per fold for the drivers; 0 turns explanations off."
+    )
 
 
 class Costs(Section):

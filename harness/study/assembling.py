@@ -1,16 +1,17 @@
 """From a plan and its outcomes to a `Study`. Nothing after this knows of tasks or of the data."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from harness.arrays import Array
 from harness.data.folds import Fold
 from harness.engine.jobs import Job
-from harness.engine.plan import CellPlan, ModelPlan, Plan
+from harness.engine.plan import CellPlan, GapPlan, ModelPlan, Plan, plan_gap
 from harness.engine.scheduler import Outcomes
 from harness.seeds import digest
-from harness.study.features import banded_rows, bin_counts
+from harness.study.features import bin_counts
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context, Protocol
 from harness.study.study import (
@@ -22,17 +23,27 @@ from harness.study.study import (
     Study,
     SweepPoint,
     Timing,
+    TracedGap,
 )
+
+Models = Mapping[tuple[str, str], ModelStudy]  # by dataset and name
+
+
+@dataclass(frozen=True)
+class Trained:
+    models: Models
+    gaps: Mapping[str, GapPlan]  # by dataset
+    outcomes: Outcomes
 
 
 def study_of(
     plan: Plan,
     manifest: Manifest,
     protocols: Mapping[str, Protocol],
-    models: Mapping[tuple[str, str], ModelStudy],
+    trained: Trained,
     looks: Mapping[str, int],
 ) -> Study:
-    """`models` is by dataset and name; `looks` counts the specs scored on each holdout."""
+    """`looks` counts the specs scored on each holdout."""
     datasets = []
     for dataset in plan.inputs:
         protocol, data, holdout = (
@@ -45,10 +56,32 @@ def study_of(
             for name, column in data.features.items()
             if holdout is not None
         }
-        own = {name: models[dataset.name, name] for name in sorted(protocol.searches)}
-        bands = banded_rows(data, protocol.tested, plan.spec.seed)
-        datasets.append(DatasetStudy(protocol, own, bands, shifts, looks.get(dataset.name)))
+        own = {name: trained.models[dataset.name, name] for name in sorted(protocol.searches)}
+        gap = _traced_gap(trained.gaps.get(dataset.name), trained.outcomes)
+        datasets.append(DatasetStudy(protocol, own, gap, shifts, looks.get(dataset.name)))
     return Study(manifest, datasets)
+
+
+def gap_plans(plan: Plan, protocols: Mapping[str, Protocol], models: Models) -> dict[str, GapPlan]:
+    """By dataset: what traces the gap between the baseline and the best of the other models."""
+    gaps, baseline = {}, plan.spec.baseline_name
+    for name, protocol in protocols.items() if plan.spec.explain.importance_rows != 0 else ():
+        plans = {each.model.name: each for each in plan.models if each.dataset.name == name}
+        merits = {
+            model: protocol.metric.sign * np.mean([c.scores[protocol.metrics[0]] for c in cells])
+            for model in plans
+            if (cells := models[name, model].finished)
+        }
+        ranked = sorted(merits, key=lambda model: -merits[model])
+        if baseline in ranked and len(ranked) > 1:
+            loser = ranked[1] if ranked[0] == baseline else baseline
+            gaps[name] = plan_gap(plans[ranked[0]], plans[loser])
+    return gaps
+
+
+def _traced_gap(plan: GapPlan | None, outcomes: Outcomes) -> TracedGap | None:
+    trace = outcomes.of(plan.trace) if plan else None
+    return TracedGap(plan.winner, plan.loser, trace) if plan and trace else None
 
 
 def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> ModelStudy:
@@ -85,7 +118,7 @@ def cell_of(plan: CellPlan, fold: Fold, protocol: Protocol, outcomes: Outcomes) 
         n_train=tuned.n_train,
         params=tuned.params,
         search=tuned.history,
-        importance=probed.importance if probed else {},
+        effects=probed.effects if probed else None,
         out_of_bag=probed.out_of_bag if probed else None,
         timing=Timing(tuned.seconds, fit, predict, explain, library, machines),
     )

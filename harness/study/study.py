@@ -8,12 +8,13 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
+from harness.explain.effects import Effects
+from harness.explain.tracing import Trace
 from harness.machine import Machine
 from harness.records import as_record, pack, unpack
 from harness.search.history import SearchHistory
 from harness.spec.knobs import Params, Value
 from harness.spec.schema import Spec
-from harness.study.features import BandedRows
 from harness.study.manifest import Manifest
 from harness.study.protocol import Protocol
 
@@ -39,7 +40,7 @@ class Cell:
     n_train: int
     params: Params
     search: SearchHistory
-    importance: dict[str, float]
+    effects: Effects | None  # in the first repeat
     out_of_bag: float | None
     timing: Timing
 
@@ -100,10 +101,19 @@ def whole(cells: list[Cell | Failure]) -> list[Cell]:
 
 
 @dataclass(frozen=True, eq=False)
+class TracedGap:
+    """Between the baseline and the best of the other models."""
+
+    winner: str
+    loser: str
+    trace: Trace
+
+
+@dataclass(frozen=True, eq=False)
 class DatasetStudy:
     protocol: Protocol
     models: dict[str, ModelStudy]  # in order of name
-    bands: BandedRows
+    gap: TracedGap | None
     shifts: dict[str, Array]  # by feature: rows in each bin, in training and in the holdout
     holdout_looks: int | None  # how many specs have been scored on its holdout
 

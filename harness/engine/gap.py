@@ -1,0 +1,57 @@
+"""The tasks that trace a gap. They are planned last, once it is known which two models matter."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from harness.data.dataset import Dataset
+from harness.data.folds import make_folds
+from harness.engine.probes import Probe
+from harness.engine.selection import Half
+from harness.engine.task import ResultOf, Task
+from harness.engine.training import Fit, Predict
+from harness.explain.effects import shares
+from harness.explain.shapley import MOST_FEATURES
+from harness.explain.tracing import Scored, Trace, trace
+from harness.seeds import seed_for
+
+
+def half_refit(whole: Fit, pair: int, side: int, calibrated: bool) -> Predict:
+    """The tuned model, on one side of a random split of its training rows."""
+    seed = whole.encode.seed
+    rows = replace(whole.encode.rows, half=Half(seed_for(seed, "halves", pair), side))
+    encode = replace(whole.encode, rows=rows, seed=seed_for(seed, pair, side))
+    return Predict(Fit(encode, whole.tune, calibrated))
+
+
+@dataclass(frozen=True, eq=False)
+class Gather(Task[Scored]):
+    """One model's predictions in the first repeat."""
+
+    folds: tuple[Predict, ...]
+    halves: tuple[Predict, ...]
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Scored:
+        return Scored(
+            *([result_of(each).values for each in own] for own in (self.folds, self.halves))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TraceGap(Task[Trace]):
+    stores = Trace
+
+    data: str  # a fingerprint; it has the features of both models
+    winner: Gather
+    loser: Gather
+    probes: tuple[Probe, ...]  # of both, to say which features are worth a look
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Trace:
+        encode = self.winner.folds[0].fit.encode
+        assert encode.rows.fold
+        tests = [
+            test for _, test in make_folds(data, len(self.winner.folds), encode.rows.fold.seed)
+        ]
+        used = Counter(shares([result_of(probe).effects for probe in self.probes]))
+        features = data.features[[name for name, _ in used.most_common(MOST_FEATURES)]]
+        models = result_of(self.winner), result_of(self.loser)
+        return trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)
