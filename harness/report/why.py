@@ -1,0 +1,174 @@
+"""Why one model wins: a few sentences for the first screen, and a figure for each of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from harness.analysis.why import Driver, GapDetails, GapSource
+from harness.numerals import in_words
+from harness.report import why_figures
+from harness.report.blocks import Block, Entry, Figure, Folded, Heading, Name, Paragraph, Shaded, Table
+from harness.report.view import View
+
+_NAMED_SOURCES, _NAMED_DRIVERS, _LISTED_DRIVERS = 2, 3, 10
+_WORTH_SAYING = 0.05  # of the gap
+_SIMILAR = 1.25  # variances within this ratio
+_MOST = 0.5
+_ARROWS = {"rising": " ↑", "falling": " ↓", "mixed": " ↕", None: ""}
+
+_Reason = tuple[str, Callable[[], Iterable[Block]]]  # a sentence, and what draws its evidence
+
+
+def sentences(view: View) -> str | None:
+    return " ".join(sentence for sentence, _ in _reasons(view)) or None
+
+
+def section(view: View) -> Iterator[Block]:
+    if reasons := list(_reasons(view)):
+        yield Heading("Why")
+    for sentence, evidence in reasons:
+        yield Paragraph(sentence)
+        yield from evidence()
+
+
+def dominant_feature(view: View) -> str | None:
+    """That is how a partial leak looks."""
+    own = _leading_drivers(view)
+    if len(own) < 2 or own[0].share <= _MOST:
+        return None
+    return (
+        f"{own[0].feature} alone carries {own[0].share:.0%} of the signal in {own[0].model}, which "
+        "is how a leak looks: check that it is known before the outcome."
+    )
+
+
+def _reasons(view: View) -> Iterator[_Reason]:
+    gap = view.dataset.details.gap if view.dataset.details else None
+    if gap and view.gap_sources:
+        yield _bias_or_variance(view, gap), partial(_variances, view, gap)
+        yield _causes(view.gap_sources), partial(_sources, view, gap)
+    elif (lead := view.challenge) and lead.verdict in ("inconclusive", "equivalent"):
+        pair = f"The gap between {lead.model} and {lead.against}"
+        size = "too small to matter" if lead.verdict == "equivalent" else "not shown to be real"
+        yield f"{pair} is {size}, so there is little to explain.", tuple
+    if drivers := _leading_drivers(view):
+        yield _relies_on(drivers), partial(_drivers, view, drivers)
+
+
+def _bias_or_variance(view: View, gap: GapDetails) -> str:
+    part = next((source for source in view.gap_sources if source.kind == "variance"), None)
+    own, other = gap.variances[gap.winner], gap.variances[gap.loser]
+    if part is None or part.share < _WORTH_SAYING:
+        varies = "vary about as much as"
+        if max(own, other) > _SIMILAR * min(own, other):
+            varies = "vary more than" if own > other else "vary less than"
+        return (
+            f"{gap.winner} wins by lower bias, not lower variance: its predictions {varies} "
+            f"those of {gap.loser} from one training sample to the next."
+        )
+    how = "by lower bias and lower variance"
+    if part.low > _MOST or part.high < _MOST:
+        how = f"mainly by lower {'variance' if part.low > _MOST else 'bias'}"
+    return (
+        f"{gap.winner} wins {how}: {_share(part)} of the gap is that {gap.loser} varies more "
+        "from one training sample to the next."
+    )
+
+
+def _causes(sources: list[GapSource]) -> str:
+    named = [s for s in sources if s.kind in ("scale", "curve", "interaction")]
+    named = [source for source in named if source.share >= _WORTH_SAYING and source.low > 0]
+    loser, said = sources[0].against, named[:_NAMED_SOURCES]
+    text = "No single feature or pair of features stands out"
+    if said:
+        text = f"{loser} misses {in_words([f'{_cause(s)} ({s.share:.0%})' for s in said])}"
+        text = text.replace("%)", "% of the gap)", 1)
+    lesser = sum(s.share for s in sources if s.kind == "small_effects" or s in named[len(said) :])
+    text += f"; lesser effects add {lesser:.0%}" if lesser else ""
+    rest = sources[-1].share
+    left = f"{rest:.0%} is unexplained" if rest >= 0.005 else "nothing is left unexplained"
+    return f"{text}, and {left}."
+
+
+def _cause(source: GapSource) -> str:
+    match source.kind:
+        case "curve":
+            return f"the shape of {source.features[0]}'s effect"
+        case "interaction":
+            return f"an interaction of {source.features[0]} with {source.features[1]}"
+    return "the right scale for its scores"
+
+
+def _name(source: GapSource) -> str:
+    names = {"small_effects": "many small effects", "curve": f"shape of {''.join(source.features)}"}
+    return names.get(source.kind) or " × ".join(source.features) or source.kind
+
+
+def _share(source: GapSource) -> str:
+    return f"{source.share:.0%} ({source.low:.0%} to {source.high:.0%})".replace("-", "−")
+
+
+def _variances(view: View, gap: GapDetails) -> Iterator[Block]:
+    caption = (
+        "The model with the longer bar depends more on which rows it was trained on. Each was "
+        "refitted on two disjoint halves of one fold's training rows, and the two fits compared."
+    )
+    yield Figure(why_figures.variances(view, gap.variances), caption)
+
+
+def _sources(view: View, gap: GapDetails) -> Iterator[Block]:
+    sources, names = view.gap_sources, list(map(_name, view.gap_sources))
+    caption = (
+        f"Each bar is what {gap.loser} would recover of the gap from that one correction, with its "
+        "95% interval. The parts add up to 100%; a negative one is ground that it would lose."
+    )
+    yield Figure(why_figures.sources(names, sources), caption)
+    rows = [
+        [name, _share(source), view.number(source.gain, signed=True)]
+        for name, source in zip(names, sources, strict=True)
+    ]
+    header = ["Source", "Share of the gap", f"Gain in {view.metric.label}"]
+    yield Folded("The sources, as a table", [Table(header, rows)])
+    drawn = [pair for pair in zip(sources, gap.outcomes, strict=True) if pair[1]]
+    for source, profiles in drawn[:_NAMED_SOURCES]:
+        caption = (
+            f"{gap.loser} misses {_cause(source)}: look for where its mean held-out prediction "
+            f"strays further than that of {gap.winner} from the observed outcome (crosses)."
+        )
+        yield Figure(why_figures.profiles(view, profiles, "mean"), caption, [gap.winner, gap.loser])
+
+
+def _leading_drivers(view: View) -> list[Driver]:
+    """Those of the best model that has any."""
+    return next((view.drivers[model] for model in view.ranked if model in view.drivers), [])
+
+
+def _relies_on(drivers: list[Driver]) -> str:
+    named = [f"{each.feature} ({each.share:.0%})" for each in drivers[:_NAMED_DRIVERS]]
+    return f"{drivers[0].model} relies most on {in_words(named)}."
+
+
+def _drivers(view: View, leading: list[Driver]) -> Iterator[Block]:
+    models = [model for model in view.drawn if model in view.drivers]
+    found = {(each.model, each.feature): each for m in models for each in view.drivers[m]}
+
+    def entry(driver: Driver | None) -> Entry:
+        if driver is None:
+            return ""
+        text = f"{driver.share:.0%}{_ARROWS[driver.direction]}"
+        return Shaded(text, min(1.0, driver.share / leading[0].share))
+
+    features = [driver.feature for driver in leading[:_LISTED_DRIVERS]]
+    rows: list[list[Entry]] = [[f, *(entry(found.get((m, f))) for m in models)] for f in features]
+    yield Table(["Feature", *map(Name, models)], rows)
+    yield Paragraph(
+        "Each feature's share of the contributions (Shapley values) to held-out predictions. As it "
+        "rises, the prediction rises (↑), falls (↓) or does both (↕).",
+        "note",
+    )
+    if view.dataset.details and (curves := view.dataset.details.effects):
+        caption = (
+            "How far each feature moves a prediction from the average. Where the curves part, the "
+            "models have learned different things."
+        )
+        legend = list(dict.fromkeys(model for curve in curves for model in curve.means))
+        yield Figure(why_figures.profiles(view, curves, "change in"), caption, legend)
