@@ -1,14 +1,19 @@
 """From a `Study` to its `Summary`, by way of every analysis."""
 
 from harness.analysis import comparisons
-from harness.analysis.blind_spots import blind_spots
 from harness.analysis.claims import cases, judge
 from harness.analysis.decision import decisions
 from harness.analysis.diagnostics import diagnose
+from harness.analysis.drivers import drivers, effect_curves
 from harness.analysis.evidence import Evidence
+from harness.analysis.gap_sources import TracedRows, gap_sources
+from harness.analysis.profiles import gap_details
 from harness.analysis.ranks import across_datasets
+from harness.analysis.recommendation import recommend
 from harness.analysis.stability import by_period, drift
-from harness.analysis.summary import DatasetSummary, Details, Summary
+from harness.analysis.summary import Comparison, DatasetSummary, Details, Summary
+from harness.analysis.sweeps import sweep_answers, sweep_scores
+from harness.analysis.why import GapDetails, GapSource
 from harness.metrics import as_output
 from harness.study.manifest import RESULTS_FORMAT
 from harness.study.study import Cell, Study
@@ -19,21 +24,29 @@ MAX_DETAILED = 20  # datasets that get diagnostics; all get scores and compariso
 def summarise(study: Study) -> Summary:
     spec = study.spec
     claimed = cases(spec, [dataset.protocol for dataset in study.datasets])
-    evidence = {dataset.protocol.name: Evidence(dataset, spec) for dataset in study.datasets}
-    for case in claimed:
-        pair = frozenset((case.claim.model, case.claim.against))
-        evidence[case.dataset].claimed[pair, case.measure] = len(claimed)
+    evidence = {}
+    for dataset in study.datasets:
+        own = {case.subject for case in claimed if case.dataset == dataset.protocol.name}
+        evidence[dataset.protocol.name] = Evidence(dataset, spec, own, len(claimed))
     every, models = evidence.values(), [m for each in study.by_name for m in each.models.values()]
-    leaderboard = [standing for each in every for standing in comparisons.leaderboard(each)]
+    boards = {each: comparisons.leaderboard(each) for each in every}
+    pairs = {each: comparisons.pairs(each, "cv") for each in every}
+    explained = {each: _explained(each, pairs[each]) for each in every}
+    leaderboard = [standing for board in boards.values() for standing in board]
+    boosters = study.datasets[0].protocol.about.boosters_against(spec.baseline_name)
     cells = [cell for model in models for cell in model.cells if isinstance(cell, Cell)]
     return Summary(
         format=RESULTS_FORMAT,
         name=spec.name,
         baseline=spec.baseline_name,
+        recommendations=[recommend(each, boards[each], pairs[each]) for each in every],
         leaderboard=leaderboard,
-        comparisons=[pair for each in every for pair in comparisons.pairs(each, "cv")],
-        claims=[judge(case, evidence[case.dataset], len(claimed)) for case in claimed],
-        ranks=across_datasets(leaderboard),
+        comparisons=[pair for own in pairs.values() for pair in own],
+        pooled=list(filter(None, map(comparisons.pooled, every))),
+        gap_sources=[source for sources, _ in explained.values() for source in sources],
+        drivers=[d for each in every for model in each.ranked for d in drivers(each.study, model)],
+        claims=[judge(case, evidence[case.dataset]) for case in claimed],
+        ranks=across_datasets(leaderboard, spec.baseline_name, boosters),
         holdout=[score for each in every for score in comparisons.holdout_scores(each)],
         holdout_comparisons=[pair for each in every for pair in comparisons.pairs(each, "holdout")],
         failures=[failure for model in models for failure in model.failures],
@@ -42,7 +55,9 @@ def summarise(study: Study) -> Summary:
                 **vars(each.protocol.about),
                 challenger=each.challenger,
                 holdout_looks=each.study.holdout_looks,
-                details=_details(each) if index < MAX_DETAILED and each.ranked else None,
+                details=_details(each, explained[each][1])
+                if index < MAX_DETAILED and each.ranked
+                else None,
             )
             for index, each in enumerate(every)
         ],
@@ -50,20 +65,29 @@ def summarise(study: Study) -> Summary:
     )
 
 
-def _details(evidence: Evidence) -> Details:
+def _explained(
+    evidence: Evidence, pairs: list[Comparison]
+) -> tuple[list[GapSource], GapDetails | None]:
+    """A gap that could be chance, or is too small to matter, is left alone."""
+    gap = evidence.study.gap
+    real = [{pair.model, pair.against} for pair in pairs if pair.verdict in ("better", "worse")]
+    if gap is None or {gap.winner, gap.loser} not in real:
+        return [], None
+    sources = gap_sources(traced := TracedRows(evidence.study, gap))
+    return sources, gap_details(traced, sources)
+
+
+def _details(evidence: Evidence, gap: GapDetails | None) -> Details:
     study, protocol, decision = evidence.study, evidence.protocol, evidence.spec.decision
-    spots = None
-    if evidence.challenger:
-        pair = {
-            model: study.out_of_fold(model) for model in (evidence.challenger, evidence.baseline)
-        }
-        spots = blind_spots(evidence.tested, protocol.about.labels, study.bands, pair)
+    rivals = [m for m in evidence.ranked if m in (evidence.challenger, evidence.baseline)]
     return Details(
         models={model: diagnose(evidence, model) for model in evidence.ranked},
         best_possible=_score_of_truth(evidence),
-        blind_spots=spots,
+        gap=gap,
+        effects=effect_curves(study, rivals),
         bias_variance=comparisons.bias_and_variance(evidence),
-        sweep=comparisons.sweep(evidence),
+        sweep=sweep_scores(evidence, sweep.over) if (sweep := evidence.spec.sweep) else [],
+        sweep_answers=sweep_answers(evidence),
         segments=comparisons.segments(evidence),
         periods=by_period(evidence),
         drift=drift(evidence) if protocol.holdout else None,

@@ -10,6 +10,7 @@ from harness.engine.final import Package, PredictHoldout
 from harness.engine.gap import Gather, TraceGap, half_refit
 from harness.engine.inputs import DatasetInput, ModelInput, fold_seed
 from harness.engine.jobs import Job
+from harness.engine.overfit import ScoreTrainingRows
 from harness.engine.probes import Probe
 from harness.engine.ranking import RANKER, EncodeBest, RankFeatures
 from harness.engine.selection import OuterFold, Selection
@@ -28,6 +29,7 @@ class CellPlan:
     job: Job
     predict: Predict
     probe: Probe | None
+    on_training: ScoreTrainingRows | None
 
 
 @dataclass(frozen=True)
@@ -143,9 +145,8 @@ class _Planner:
 
     def plan(self) -> ModelPlan:
         config, folds = self.model.config, self.dataset.folds
-        probed = config.adapter.learns and self.spec.explain.importance_rows != 0
         cells = [
-            self._cell(fold, self._encode(fold, config), probed and fold.repeat == 0)
+            self._cell(fold, self._encode(fold, config), config.adapter.learns and fold.repeat == 0)
             for fold in folds
         ]
         sweep = {
@@ -191,18 +192,21 @@ class _Planner:
     def _cell(self, fold: Fold, encode: Encode, probed: bool) -> CellPlan:
         fit = self._fit(encode)
         predict = Predict(fit)
-        probe = Probe(fit, self.spec.explain.importance_rows) if probed else None
+        rows = self.spec.explain.importance_rows
+        probe = Probe(fit, rows) if probed and rows != 0 else None
+        on_training = ScoreTrainingRows(fit) if probed else None
+        tasks = (*encode.stored_dependencies(), fit.tune, predict, probe, on_training)
         job = Job(
             dataset=self.dataset.name,
             model=self.model.name,
             purpose=f"repeat {fold.repeat}, fold {fold.index}",
             data=encode.rows.data,
             config=encode.config,
-            tasks=(*encode.stored_dependencies(), fit.tune, predict, *([probe] if probe else [])),
+            tasks=tuple(filter(None, tasks)),
             repeat=fold.repeat,
             fold=fold.index,
         )
-        return CellPlan(job, predict, probe)
+        return CellPlan(job, predict, probe, on_training)
 
     def _halves(self, cell: CellPlan) -> HalvesPlan:
         pairs = [

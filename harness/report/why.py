@@ -6,7 +6,17 @@ from functools import partial
 from harness.analysis.why import Driver, GapDetails, GapSource
 from harness.numerals import in_words
 from harness.report import why_figures
-from harness.report.blocks import Block, Entry, Figure, Folded, Heading, Name, Paragraph, Shaded, Table
+from harness.report.blocks import (
+    Block,
+    Entry,
+    Figure,
+    Folded,
+    Heading,
+    Name,
+    Paragraph,
+    Shaded,
+    Table,
+)
 from harness.report.view import View
 
 _NAMED_SOURCES, _NAMED_DRIVERS, _LISTED_DRIVERS = 2, 3, 10
