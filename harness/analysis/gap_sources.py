@@ -84,9 +84,7 @@ class TracedRows:
     def merit(self, predictions: Array) -> _Merit:
         metric, y, weights = self.protocol.metric, self.rows.y, self.rows.weights
         folds = [predictions[test] for test in self._design.tests]
-        measured = measure(
-            metric, y, None if (weights == 1).all() else weights, folds, self._design
-        )
+        measured = measure(metric, y, self.rows.unequal_weights, folds, self._design)
         squared = squared_metric(self.protocol.about.task)(y, predictions, weights)
         return _Merit(measured if metric.sign > 0 else -measured, -squared)
 

@@ -17,7 +17,7 @@ def rescaled(loser: Array, winner: Array, weights: Array, variance: float) -> Ar
     shares = weights / weights.sum()
     centred = loser - shares @ loser
     if not np.ptp(loser) or not (spread := np.sqrt(shares @ centred**2)):
-        return loser + shares @ (winner - loser)
+        return np.asarray(loser + shares @ (winner - loser))
     knots = np.unique(np.quantile(loser, _KNOTS))
     ramps = np.clip((loser[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
     ramps -= shares @ ramps

@@ -38,12 +38,12 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
 }
-_GUIDE = {"color": "#555", "linewidth": 0.9, "linestyle": ":"}
+GUIDE = {"color": "#555", "linewidth": 0.9, "linestyle": ":"}
 _WIDTH = 4.3  # inches; on a phone, text of 9 points is then over 10 pixels high
 _POOLED = "#1c2430"
 
 
-def _panel(height: float = 2.7, left: float = 0.7, bottom: float = 0.48) -> Any:
+def new_panel(height: float = 2.7, left: float = 0.7, bottom: float = 0.48) -> Any:
     figure = matplotlib.figure.Figure((_WIDTH, height))
     figure.subplots_adjust(left / _WIDTH, bottom / height, 0.96, 1 - 0.25 / height)
     panel = figure.add_subplot()
@@ -60,7 +60,7 @@ def _tick(value: float, _: object) -> str:
     return f"{value:.4g}".replace("-", "−")
 
 
-def _log(panel: Any, side: str, values: Any) -> None:
+def log_scale(panel: Any, side: str, values: Any) -> None:
     if max(values) < 10 * min(values):
         return
     getattr(panel, f"set_{side}scale")("log")
@@ -71,7 +71,7 @@ def _log(panel: Any, side: str, values: Any) -> None:
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
-def _svgs(*panels: Any) -> list[str]:
+def svgs(*panels: Any) -> list[str]:
     texts = []
     for panel in panels:
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -80,14 +80,15 @@ def _svgs(*panels: Any) -> list[str]:
     return texts
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 20 else f"{name[:19]}…"
+def short(name: str, longest: int = 20) -> str:
+    return name if len(name) <= longest else f"{name[: longest - 1]}…"
 
 
-def _named_rows(names: list[str]) -> Any:
-    left = 0.25 + 0.072 * max(len(_short(name)) for name in names)
-    panel = _panel(0.8 + min(0.26, max(0.15, 1.6 / len(names))) * len(names), left)
-    panel.set_yticks(range(len(names)), map(_short, names))
+def named_rows(names: list[str], longest: int = 20) -> Any:
+    names = [short(name, longest) for name in names]
+    left = 0.25 + 0.072 * max(map(len, names))
+    panel = new_panel(0.8 + min(0.26, max(0.15, 1.6 / len(names))) * len(names), left)
+    panel.set_yticks(range(len(names)), names)
     panel.set_ylim(len(names) - 0.4, -0.6)
     panel.grid(False, axis="y")
     return panel
@@ -96,14 +97,14 @@ def _named_rows(names: list[str]) -> Any:
 def leads(view: View, margin: float | None) -> list[str]:
     rows = [(model, gap, view.colours[model]) for model, gap in view.gaps.items()][:MAX_DRAWN]
     rows += [("boosters' average", view.pooled, _POOLED)] if view.pooled else []
-    panel = _named_rows([name for name, _, _ in rows])
+    panel = named_rows([name for name, _, _ in rows])
     for row, (_, gap, colour) in enumerate(rows):
         _draw_lead(panel, row, gap.lead(view.metric.sign), colour)
     panel.axvline(0, color="#222", linewidth=1)
     if margin:
         panel.axvspan(-margin, margin, color="#0000000f", linewidth=0)
-    _label_across(panel, f"lead in {view.metric.label} over {_short(view.baseline)}")
-    return _svgs(panel)
+    label_across(panel, f"lead in {view.metric.label} over {short(view.baseline)}")
+    return svgs(panel)
 
 
 def _draw_lead(panel: Any, row: int, lead: Lead, colour: str) -> None:
@@ -111,36 +112,36 @@ def _draw_lead(panel: Any, row: int, lead: Lead, colour: str) -> None:
     panel.plot(lead.value, row, "o", color=colour, markersize=7)
 
 
-def _label_across(panel: Any, text: str) -> None:
+def label_across(panel: Any, text: str) -> None:
     """Aligned right, since long names leave a panel narrower than its label."""
     panel.set_xlabel(text, loc="right")
 
 
 def mean_ranks(ranks: Ranks, colours: dict[str, str]) -> list[str]:
     shown = ranks.models[:MAX_DRAWN]
-    panel = _named_rows([each.model for each in shown])
+    panel = named_rows([each.model for each in shown])
     for row, each in enumerate(shown):
         panel.plot(each.mean_rank, row, "o", color=colours[each.model], markersize=8)
     panel.set_xlim(0.8, len(ranks.models) + 0.2)
-    _label_across(panel, f"mean rank on {ranks.datasets} datasets (1 is best)")
-    return _svgs(panel)
+    label_across(panel, f"mean rank on {ranks.datasets} datasets (1 is best)")
+    return svgs(panel)
 
 
 def curves(view: View, by_model: dict[str, Curves]) -> list[str]:
-    panels = [_panel(2.3) for _ in by_model]
+    panels = [new_panel(2.3) for _ in by_model]
     for panel, (model, curve) in zip(panels, by_model.items(), strict=True):
         rounds, colour = curve.rounds, view.colours[model]
         panel.plot(rounds, np.array(curve.train, float), "--", color=colour, linewidth=1)
         panel.plot(rounds, np.array(curve.validation, float), color=colour)
-        panel.axvline(curve.chosen, **_GUIDE)
-        _log(panel, "x", rounds)
-        panel.set(title=_short(model), xlabel="rounds", ylabel=METRICS[curve.metric].label)
-    return _svgs(*panels)
+        panel.axvline(curve.chosen, **GUIDE)
+        log_scale(panel, "x", rounds)
+        panel.set(title=short(model), xlabel="rounds", ylabel=METRICS[curve.metric].label)
+    return svgs(*panels)
 
 
 def fit_quality(view: View) -> list[str]:
     task = view.dataset.task
-    first, *second = (_panel() for _ in range(1 if task == "multiclass" else 2))
+    first, *second = (new_panel() for _ in range(1 if task == "multiclass" else 2))
     for model, details in view.drawn.items():
         colour, bins = view.colours[model], details.calibration
         offset = np.array(bins.predicted) * (task == "regression")
@@ -150,12 +151,12 @@ def fit_quality(view: View) -> list[str]:
         elif task == "regression":
             second[0].plot(bins.predicted, bins.spread, "o-", color=colour)
     if task == "regression":
-        first.axhline(0, **_GUIDE)
+        first.axhline(0, **GUIDE)
         first.set(title="Mean residual", xlabel="prediction", ylabel="actual minus predicted")
         second[0].set(title="Size of residuals", xlabel="prediction", ylabel="RMSE")
-        return _svgs(first, *second)
+        return svgs(first, *second)
     corner = first.get_xlim()[0]
-    first.axline((corner, corner), slope=1, **_GUIDE)
+    first.axline((corner, corner), slope=1, **GUIDE)
     labels = (
         ("predicted probability", "observed share")
         if task == "binary"
@@ -163,40 +164,40 @@ def fit_quality(view: View) -> list[str]:
     )
     first.set(title="Calibration", xlabel=labels[0], ylabel=labels[1])
     for panel in second:
-        panel.axline((0, 0), slope=1, **_GUIDE)
+        panel.axline((0, 0), slope=1, **GUIDE)
         panel.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
-    return _svgs(first, *second)
+    return svgs(first, *second)
 
 
 def score_against_time(view: View) -> list[str]:
-    panels = [_panel(), _panel()]
+    panels = [new_panel(), new_panel()]
     for panel, (key, label) in zip(
         panels, (("fit_seconds", "fit"), ("predict_seconds", "predict")), strict=True
     ):
         times = [max(getattr(view.ranked[model], key), 1e-5) for model in view.drawn]
         for model, time in zip(view.drawn, times, strict=True):
             panel.plot(time, view.ranked[model].mean, "o", color=view.colours[model], markersize=8)
-        _log(panel, "x", times)
+        log_scale(panel, "x", times)
         panel.set(xlabel=f"seconds to {label} one fold", ylabel=view.metric.label)
         panel.margins(0.12)
-    return _svgs(*panels)
+    return svgs(*panels)
 
 
 def bias_variance(view: View, records: list[BiasVariance]) -> list[str]:
-    panel = _named_rows([record.model for record in records])
+    panel = named_rows([record.model for record in records])
     known = records[0].true_bias is not None
     for row, record in enumerate(records):
         bias, colour = record.true_bias if known else record.bias, view.colours[record.model]
         panel.barh(row, bias, 0.65, color=colour)
         panel.barh(row, record.variance, 0.65, left=bias, color=colour, alpha=0.35)
-    _label_across(panel, f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
-    return _svgs(panel)
+    label_across(panel, f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
+    return svgs(panel)
 
 
 def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) -> list[str]:
     values: list[Any] = list(dict.fromkeys(record.value for record in records))
     numeric = all(type(value) in (int, float) for value in values)
-    panels = [_panel() for _ in range(3 if with_costs else 1)]
+    panels = [new_panel() for _ in range(3 if with_costs else 1)]
     quantities = (
         ("score", view.metric.label),
         ("rounds", "rounds"),
@@ -216,15 +217,15 @@ def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) ->
         if not numeric:
             panel.set_xticks(range(len(values)), map(str, values))
         elif min(values) > 0:
-            _log(panel, "x", values)
+            log_scale(panel, "x", values)
         if key != "score" and min(heights := [getattr(r, key) for r in records]) > 0:
-            _log(panel, "y", heights)
+            log_scale(panel, "y", heights)
         panel.set(xlabel=over, title=label)
-    return _svgs(*panels)
+    return svgs(*panels)
 
 
 def periods(view: View, records: list[Period]) -> list[str]:
-    panel = _panel(2.9, bottom=0.75)
+    panel = new_panel(2.9, bottom=0.75)
     for model in view.drawn:
         scores = np.array([record.scores.get(model) for record in records], float)
         panel.plot(scores, "o-", color=view.colours[model])
@@ -232,13 +233,13 @@ def periods(view: View, records: list[Period]) -> list[str]:
     if held := sum(record.scope == "holdout" for record in records):
         panel.axvspan(len(records) - held - 0.5, len(records) - 0.5, color="#0000000f", linewidth=0)
     panel.set_ylabel(view.metric.label)
-    return _svgs(panel)
+    return svgs(panel)
 
 
 def acceptance(view: View, records: list[ModelDecisions]) -> list[str]:
-    panel = _panel()
+    panel = new_panel()
     for record in records[:MAX_DRAWN]:
         points = np.array([[point.share, point.bad_rate] for point in record.curve], float)
         panel.plot(*(100 * points.T), "o-", color=view.colours[record.model])
     panel.set(xlabel="accepted (%)", ylabel="bad rate among the accepted (%)")
-    return _svgs(panel)
+    return svgs(panel)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.analysis.summary import Summary
 from harness.numerals import in_words, seconds
-from harness.report import across, claims, figures, sweeps
+from harness.report import across, claims, figures, sweeps, why
 from harness.report.blocks import Block, Figure, Paragraph
 from harness.report.view import View
 from harness.spec.schema import Spec
@@ -59,6 +59,7 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
 
 def _facts(view: View) -> dict[str, str | None]:
     return {
+        "Why": why.sentences(view),
         "How sure": _how_sure(view),
         "Boosting as a whole": _boosting(view),
         "Measured on": _measured_on(view),
@@ -131,6 +132,7 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
         doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
+    doubts += filter(None, map(why.dominant_feature, views[:1]))
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
     if spec.sweep and (details := views[0].dataset.details):
         doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])

@@ -1,4 +1,4 @@
-"""Why? Findings, bias and variance, blind spots, curves, features and knobs."""
+"""How each model fares: findings, bias and variance, curves and knobs."""
 
 from collections.abc import Iterator
 
@@ -19,14 +19,12 @@ from harness.report.blocks import (
 )
 from harness.report.view import View, lead_text
 
-_TOP_FEATURES = 10
+_TOP_KNOBS = 10
 
 
 def reasons(view: View, details: Details) -> Iterator[Block]:
     yield from _findings(view, details.best_possible)
     yield from _bias_variance(view, details.bias_variance)
-    yield from _blind_spots(view, details.blind_spots)
-    yield from _features(view)
     yield Folded("Learning curves, calibration, time and knobs", [*_fits(view), *_knobs(view)])
 
 
@@ -127,7 +125,7 @@ def _fits(view: View) -> Iterator[Block]:
 def _knobs(view: View) -> Iterator[Block]:
     if shares := {model: d.knobs for model, d in view.drawn.items() if d.knobs}:
         yield Heading("Which knobs mattered")
-        yield _heat("Knob", shares)
+        yield _heat(shares)
         yield Paragraph(
             "How much of the order of the screened trials each knob explains. The rest is "
             "noise, or their interplay.",
@@ -135,7 +133,7 @@ def _knobs(view: View) -> Iterator[Block]:
         )
 
 
-def _heat(title: str, shares: dict[str, dict[str, float]]) -> Table:
+def _heat(shares: dict[str, dict[str, float]]) -> Table:
     names = dict.fromkeys(name for own in shares.values() for name in own)
     top = sorted(names, key=lambda name: -sum(own.get(name, 0) for own in shares.values()))
     largest = max(max(own.values()) for own in shares.values()) or 1
@@ -147,6 +145,6 @@ def _heat(title: str, shares: dict[str, dict[str, float]]) -> Table:
                 for own in shares.values()
             ),
         ]
-        for name in top[:_TOP_FEATURES]
+        for name in top[:_TOP_KNOBS]
     ]
-    return Table([title, *map(Name, shares)], rows)
+    return Table(["Knob", *map(Name, shares)], rows)

@@ -17,6 +17,7 @@ from harness.report import (
     first_screen,
     reasons,
     sweeps,
+    why,
 )
 from harness.report.blocks import (
     Block,
@@ -81,6 +82,7 @@ def _evidence(view: View, spec: Spec) -> Iterator[Block]:
     details = view.dataset.details
     if details and spec.sweep:
         yield from sweeps.section(view, details, spec.sweep.over)
+    yield from why.section(view)
     yield from evidence.scores(view)
     yield from evidence.leads(view)
     yield from committee.holdout(view)

@@ -1,6 +1,6 @@
 """One dataset's part of the summary, arranged for writing about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 
 from harness.analysis.summary import (
@@ -14,6 +14,7 @@ from harness.analysis.summary import (
     Standing,
     Summary,
 )
+from harness.analysis.why import Driver, GapSource
 from harness.metrics import METRICS, Metric
 from harness.numerals import interval, number, score_scale
 
@@ -48,6 +49,8 @@ class View:
     holdout: dict[str, HoldoutScore]
     holdout_pairs: list[Comparison]
     colours: dict[str, str]
+    gap_sources: list[GapSource] = field(default_factory=list)
+    drivers: dict[str, list[Driver]] = field(default_factory=dict)  # by model, largest first
 
     @property
     def name(self) -> str:
@@ -116,4 +119,8 @@ def views(summary: Summary) -> list[View]:
         by_name[pair.dataset].pairs.append(pair)
     for pair in summary.holdout_comparisons:
         by_name[pair.dataset].holdout_pairs.append(pair)
+    for source in summary.gap_sources:
+        by_name[source.dataset].gap_sources.append(source)
+    for driver in summary.drivers:
+        by_name[driver.dataset].drivers.setdefault(driver.model, []).append(driver)
     return list(by_name.values())

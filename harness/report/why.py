@@ -23,6 +23,7 @@ _NAMED_SOURCES, _NAMED_DRIVERS, _LISTED_DRIVERS = 2, 3, 10
 _WORTH_SAYING = 0.05  # of the gap
 _SIMILAR = 1.25  # variances within this ratio
 _MOST = 0.5
+_TOWERING = 5  # times the next feature; many weak ones can hold its share below a half
 _ARROWS = {"rising": " ↑", "falling": " ↓", "mixed": " ↕", None: ""}
 
 _Reason = tuple[str, Callable[[], Iterable[Block]]]  # a sentence, and what draws its evidence
@@ -43,11 +44,12 @@ def section(view: View) -> Iterator[Block]:
 def dominant_feature(view: View) -> str | None:
     """That is how a partial leak looks."""
     own = _leading_drivers(view)
-    if len(own) < 2 or own[0].share <= _MOST:
+    if len(own) < 3 or not (own[0].share > _MOST or own[0].share > _TOWERING * own[1].share):
         return None
     return (
-        f"{own[0].feature} alone carries {own[0].share:.0%} of the signal in {own[0].model}, which "
-        "is how a leak looks: check that it is known before the outcome."
+        f"{own[0].feature} carries most of the signal in {own[0].model} ({own[0].share:.0%}, "
+        f"against {own[1].share:.0%} for the next feature). A leak looks like this, so check that "
+        "it is known before the outcome."
     )
 
 

@@ -3,7 +3,15 @@
 from typing import Any
 
 from harness.analysis.why import GapSource, Profile
-from harness.report.figures import GUIDE, label_across, named_rows, new_panel, short, svgs
+from harness.report.figures import (
+    GUIDE,
+    label_across,
+    log_scale,
+    named_rows,
+    new_panel,
+    short,
+    svgs,
+)
 from harness.report.view import View
 
 _OBSERVED, _NAMED, _UNNAMED = "#1c2430", "#0072B2", "#9aa3ae"
@@ -46,7 +54,7 @@ def _profile(view: View, profile: Profile, quantity: str) -> Any:
         places = list(range(len(levels)))
         panel.set_xticks(places, [short(level, 14) for level in levels], rotation=40, ha="right")
     elif len(places) > 4 and places[-1] > _LONG_TAIL * places[len(places) // 2] and places[0] > 0:
-        panel.set_xscale("log")
+        log_scale(panel, "x", places)
     for model, means in profile.means.items():
         panel.plot(places, means, "o" if levels else ".-", color=view.colours[model])
     if profile.observed is None:

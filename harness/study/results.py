@@ -43,6 +43,14 @@ class Results:
         return pd.DataFrame(self.summary["comparisons"])
 
     @property
+    def gap_sources(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("gap_sources", []))
+
+    @property
+    def drivers(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("drivers", []))
+
+    @property
     def claims(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary["claims"])
 

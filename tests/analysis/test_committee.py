@@ -46,10 +46,8 @@ def results(tmp_path_factory):
 def test_the_incumbent_is_compared_and_never_learned_from(results):
     summary, holdout = results.summary, results.holdout.set_index("model")
     assert summary["baseline"] == "scorecard"
-    assert (
-        "incumbent_score"
-        not in summary["datasets"][0]["details"]["models"]["scratch_gbm"]["importance"]
-    )
+    assert "bureau_score" in set(results.drivers["feature"])
+    assert "incumbent_score" not in set(results.drivers["feature"])
     expected = roc_auc_score(BOOK["status"][LATER] == "bad", BOOK["incumbent_score"][LATER])
     assert holdout.loc["scorecard", "score"] == pytest.approx(expected)
     assert holdout.loc["constant", "verdict"] == "worse"

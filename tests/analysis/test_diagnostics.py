@@ -3,13 +3,11 @@ import pandas as pd
 import pytest
 
 from harness.analysis.bias_variance import decompose
-from harness.analysis.blind_spots import blind_spots
 from harness.analysis.ranks import across_datasets
 from harness.analysis.stability import psi
 from harness.analysis.summary import Averages, Standing
-from harness.study.features import banded_rows, bin_counts
+from harness.study.features import bin_counts
 from harness.study.protocol import Context
-from tests.helpers import prepared
 
 
 def rows(y, truth=None, units=None, times=None):
@@ -36,19 +34,6 @@ def test_bias_and_variance_of_a_learner_with_known_truth():
     pairs = 0.5 * truth + rng.normal(0, 1.5, (4, 2, 5000))  # bias² 0.25, variance 2.25
     parts = vars(decompose(rows(truth + rng.normal(size=5000), truth), pairs))
     assert parts == pytest.approx({"variance": 2.25, "true_bias": 0.25, "bias": 1.25}, abs=0.07)
-
-
-def test_a_blind_spot_is_found_and_noise_is_not():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": rng.random(4000), "kind": rng.choice(list("abcd"), 4000)})
-    truth = (frame["kind"] == "c").to_numpy(float)
-    data = prepared(frame.assign(y=truth + rng.normal(size=4000))).data
-    given = rows(data.y), (), banded_rows(data, np.arange(4000), 0)
-    (spot,) = blind_spots(*given, {"sees": truth, "blind": np.zeros(4000)})
-    assert (spot.model, spot.segment) == ("blind", "kind is c")
-    assert spot.low < -1 < spot.high
-    noisy = {name: truth + rng.normal(0, 0.3, 4000) for name in "ab"}
-    assert blind_spots(*given, noisy) == []
 
 
 def test_psi():

@@ -94,11 +94,6 @@ def test_a_margin_makes_a_small_gap_equivalent(study):
     assert gap(summarise(respecified(study, margin=0.01))).verdict == "better"
 
 
-def test_importance_is_the_harm_of_shuffling_a_feature(study):
-    importance = summarise(study).datasets[0].details.models["linear"].importance
-    assert min(importance["debt"], importance["income"]) > 0.01 > abs(importance["noise"])
-
-
 def test_columns_set_aside_are_on_the_first_screen():
     study = trained(FRAME.assign(loan_id=np.arange(900)), models=["constant", "linear"])
     report = report_files(summarise(study), study.manifest)["report.md"].decode()
