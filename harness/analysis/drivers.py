@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from harness.analysis.profiles import label_of, shown_bands
 from harness.analysis.why import Direction, Driver, Profile
@@ -12,6 +13,7 @@ from harness.explain.effects import Effects, shares
 from harness.study.study import DatasetStudy
 
 _CURVES = 6
+_LEAST_SHARE = 0.02  # below which a feature's curve is mostly noise
 _ONE_WAY = 0.8  # the share of a curve's variance that must follow one direction
 
 
@@ -25,17 +27,19 @@ class _Curve:
 def drivers(study: DatasetStudy, model: str) -> list[Driver]:
     """Largest first."""
     folds = _effects(study, model)
-    return [
-        Driver(study.protocol.name, model, feature, share, _direction(_curve(folds, feature)))
-        for feature, share in shares(folds).items()
-    ]
+    found = []
+    for feature, share in shares(folds).items():
+        direction = _direction(_curve(folds, feature)) if share >= _LEAST_SHARE else None
+        found.append(Driver(study.protocol.name, model, feature, share, direction))
+    return found
 
 
 def effect_curves(study: DatasetStudy, models: list[str]) -> list[Profile]:
     """Of the first model's top features, for all the models that use them."""
     folds = {model: own for model in models if (own := _effects(study, model))}
     used, profiles = {model: shares(own) for model, own in folds.items()}, []
-    for feature in list(next(iter(used.values()), {}))[:_CURVES]:
+    leading = next(iter(used.values()), {})
+    for feature in [name for name in leading if leading[name] >= _LEAST_SHARE][:_CURVES]:
         curves = {m: _curve(own, feature) for m, own in folds.items() if feature in used[m]}
         first = next(iter(curves.values()))
         output = int((first.weights @ first.means**2).argmax())
@@ -65,8 +69,6 @@ def _curve(folds: list[Effects], feature: str) -> _Curve:
 
 
 def _direction(curve: _Curve) -> Direction | None:
-    from scipy.optimize import isotonic_regression
-
     shown = np.flatnonzero(curve.weights[: len(curve.bands.centres)])
     if len(shown) < 2 or curve.means.shape[1] > 1:
         return None

@@ -100,15 +100,17 @@ class TracedRows:
 
 
 def gap_sources(traced: TracedRows) -> list[GapSource]:
-    """Largest first, but for the two that name no cause. None if these rows show no lead."""
+    """Largest first, but for the two that name no cause. Empty if these rows show no lead."""
     winner, loser = (traced.merit(own) for own in traced.predictions.values())
     gap = winner - loser
-    if not gap.measured.value > 0 or gap.measured.estimate() is None:
+    lead = gap.measured.estimate()
+    if lead is None or lead.value <= 0:
         return []
     gains, excess = _gains(traced, gap, loser)
-    central, *others = (
-        _with_variance(gains, excess, size) for size in (_FULL_SIZE, *_FULL_SIZE_RANGE)
-    )
+    # The variance is a share of the gap, so it is also in doubt by the gap's own error.
+    doubt = 1 + lead.error / lead.value
+    sizes = _FULL_SIZE, _FULL_SIZE_RANGE[0] / doubt, _FULL_SIZE_RANGE[1] * doubt
+    central, *others = (_with_variance(gains, excess, size) for size in sizes)
     sources = []
     for (kind, features), gain in central.items():
         if gain.measured.folds.any() or kind == "unexplained":

@@ -29,7 +29,7 @@ class Driver:
     model: str
     feature: str
     share: float  # of all absolute contributions
-    direction: Direction | None  # of the prediction as a number rises; none for a category
+    direction: Direction | None  # of the prediction as a number rises, where there is one
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,23 @@
 """Questions put to a fold's fitted model. A change to one of them retunes nothing."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from harness.data.dataset import Dataset
 from harness.engine.task import ResultOf, Task
 from harness.engine.training import Fit
 from harness.explain.effects import Effects
-from harness.explain.shapley import MOST_FEATURES, WALKS, contributions
+from harness.explain.shapley import (
+    MOST_FEATURES,
+    WALKS,
+    PredictHybrids,
+    contributions,
+    of_matrix,
+    of_table,
+)
 from harness.models.pipeline import Pipeline
 
 # By default a fold's model predicts about as many rows as it was trained on, within these limits.
@@ -58,5 +66,16 @@ def _effects(pipeline: Pipeline, test: Dataset, data: Dataset, n_rows: int, seed
         np.random.default_rng(seed).permutation(len(test))[:n_rows],
         test.weights_or_ones,
     )
-    found = contributions(pipeline.predict, test.features, weights, rows, seed + 1)
+    names = list(test.features)
+    found = contributions(_hybrids(pipeline, test.features), names, weights, rows, seed + 1)
     return Effects.of(found, test.features.iloc[rows], weights[rows], data.features)
+
+
+def _hybrids(pipeline: Pipeline, features: pd.DataFrame) -> PredictHybrids:
+    """Rows are encoded once, before they are mixed: on wide data that is most of the work."""
+    preprocessing = pipeline.preprocessing
+    if preprocessing.codes is None:
+        return of_table(pipeline.predict, features)
+    encoded = replace(pipeline, preprocessing=replace(preprocessing, codes=None))
+    widths = [len(code.outputs) for code in preprocessing.codes]
+    return of_matrix(encoded.predict, preprocessing.matrix(features), widths)

@@ -44,7 +44,7 @@ def said(summary):
         ("step", False, "winner wins by lower bias"),
         ("product", True, "an interaction of x2 with x3"),
         ("rescaling", True, "the right scale"),
-        ("overfitted", False, "loser varies more"),
+        ("overfitted", False, "by lower variance: "),
     ],
 )
 def test_a_planted_cause_comes_first_and_the_parts_add_up(case, classes, words):
