@@ -26,6 +26,4 @@ def rescaled(loser: Array, winner: Array, weights: Array, variance: float) -> Ar
     change = np.clip(level + ramps @ rises, winner.min(), winner.max()) - loser
     shrinks = shares @ (change * centred) < 0
     for_noise = variance / spread / np.sqrt(shares @ change**2) if shrinks else 0.0
-    if for_noise**2 > 0.5:  # even a little would lift its zeros, which log-loss rewards hugely
-        return loser
-    return np.asarray(loser + _MOST * (1 - for_noise) * change)
+    return np.asarray(loser + _MOST * max(0.0, 1 - for_noise) * change)
