@@ -1,5 +1,6 @@
 """Decide whether each column holds numbers, dates or categories, and convert it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -42,6 +43,12 @@ class Column:
     wall_clock: bool = False  # times keep their own zone; models of 0.2.0 learned them in UTC
     case_sensitive: bool | None = None
     label_type: LabelType | None = None  # of the target, if its source has types
+
+    def features_among(self, names: Collection[str]) -> list[str]:
+        """Those that are made of this column: itself, or the parts of a date."""
+        if self.kind == "date":
+            return [name for name in names if name.rpartition(".")[0] == self.name]
+        return [self.name] if self.name in names else []
 
     def values_in(self, features: pd.DataFrame) -> pd.Series:
         """The inverse of `to_features`, to the second."""

@@ -152,10 +152,9 @@ def _seen_by(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
 
 def _kept_features(model: ModelSpec, prepared: Prepared) -> list[str]:
     """In the data's order. The name of a date stands for all the features that are made of it."""
-    every = list(prepared.data.features)
+    every = prepared.data.features.columns
     meanings = {name: [name] for name in every}
-    for date in (column.name for column in prepared.columns if column.kind == "date"):
-        meanings[date] = [name for name in every if name.rpartition(".")[0] == date]
+    meanings |= {column.name: column.features_among(every) for column in prepared.columns}
     key, named = "features" if model.features else "drop", set[str]()
     for position, name in enumerate(model.features or model.drop):
         if name not in meanings:

@@ -35,15 +35,14 @@ class Interface:
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
-        # A column of existing scores sees none of the features.
-        columns = prepared.columns if training is prepared.data else []
+        columns = [c for c in prepared.columns if c.features_among(training.features.columns)]
         return cls(
             columns,
             list(training.features),
             training.labels,
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
-            {c.name: Profile.of(c.values_in(training.features)) for c in columns},
+            {c.name: Profile.of(c.values_in(prepared.data.features)) for c in columns},
         )
 
     def features_of(self, table: RawTable, reading: Reading) -> pd.DataFrame:

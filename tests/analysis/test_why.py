@@ -13,6 +13,7 @@ from harness.engine import training
 from harness.engine.jobs import Batch
 from harness.engine.plan import plan_gap
 from harness.errors import InputError
+from harness.models.model_file import from_bytes
 from harness.report import why
 from harness.report.render import report_files
 from harness.report.view import views
@@ -140,6 +141,16 @@ def test_dropping_a_feature_gets_a_paired_verdict_and_is_named_as_the_cause():
         "income",
     }
     assert (summary.gap_sources[0].model, summary.gap_sources[0].features) == ("all", ["debt"])
+
+
+def test_the_final_model_needs_only_its_own_columns():
+    plan = plan_of(loans(), "status", models=[{"name": "linear", "drop": "debt"}], **UNTUNED)
+    final = plan.models[0].final
+    predictor = from_bytes(
+        outcomes_of([final.job], plan.datasets).of(final.package).content.tobytes()
+    )
+    rows = pd.DataFrame({"income": [-2.0, 2.0], "home": ["own", "own"]})
+    assert list(predictor.predict(rows)) == ["bad", "good"]
 
 
 def test_a_date_is_dropped_with_all_its_parts():
