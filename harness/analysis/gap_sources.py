@@ -21,7 +21,7 @@ from harness.explain.tracing import Variance
 from harness.metrics import as_output, squared_metric
 from harness.study.study import DatasetStudy, TracedGap
 
-_LEAST_SHARE = 0.05  # below which a feature is not worth naming, however clear its part
+_LEAST_SHARE = 0.03  # below which a feature is not worth naming, however clear its part
 # A model's variance is between half and all of what it is when trained on half of the rows.
 _FULL_SIZE, _FULL_SIZE_RANGE = 0.75, (0.5, 1.0)
 

@@ -1,6 +1,5 @@
 """The tasks that trace a gap. They are planned last, once it is known which two models matter."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 from harness.data.dataset import Dataset
@@ -51,7 +50,7 @@ class TraceGap(Task[Trace]):
         tests = [
             test for _, test in make_folds(data, len(self.winner.folds), encode.rows.fold.seed)
         ]
-        used = Counter(shares([result_of(probe).effects for probe in self.probes]))
-        features = data.features[[name for name, _ in used.most_common(MOST_FEATURES)]]
+        used = shares([result_of(probe).effects for probe in self.probes])
+        features = data.features[list(used)[:MOST_FEATURES]]
         models = result_of(self.winner), result_of(self.loser)
         return trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)

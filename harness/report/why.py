@@ -20,7 +20,7 @@ from harness.report.blocks import (
 from harness.report.view import View
 
 _NAMED_SOURCES, _NAMED_DRIVERS, _LISTED_DRIVERS = 2, 3, 10
-_WORTH_SAYING = 0.05  # of the gap
+_WORTH_SAYING = 0.03  # of the gap
 _SIMILAR = 1.25  # variances within this ratio
 _MOST = 0.5
 _TOWERING = 5  # times the next feature; many weak ones can hold its share below a half
