@@ -60,7 +60,7 @@ def _tick(value: float, _: object) -> str:
     return f"{value:.4g}".replace("-", "−")
 
 
-def log_scale(panel: Any, side: str, values: Any) -> None:
+def _log(panel: Any, side: str, values: Any) -> None:
     if max(values) < 10 * min(values):
         return
     getattr(panel, f"set_{side}scale")("log")
@@ -134,7 +134,7 @@ def curves(view: View, by_model: dict[str, Curves]) -> list[str]:
         panel.plot(rounds, np.array(curve.train, float), "--", color=colour, linewidth=1)
         panel.plot(rounds, np.array(curve.validation, float), color=colour)
         panel.axvline(curve.chosen, **GUIDE)
-        log_scale(panel, "x", rounds)
+        _log(panel, "x", rounds)
         panel.set(title=short(model), xlabel="rounds", ylabel=METRICS[curve.metric].label)
     return svgs(*panels)
 
@@ -177,7 +177,7 @@ def score_against_time(view: View) -> list[str]:
         times = [max(getattr(view.ranked[model], key), 1e-5) for model in view.drawn]
         for model, time in zip(view.drawn, times, strict=True):
             panel.plot(time, view.ranked[model].mean, "o", color=view.colours[model], markersize=8)
-        log_scale(panel, "x", times)
+        _log(panel, "x", times)
         panel.set(xlabel=f"seconds to {label} one fold", ylabel=view.metric.label)
         panel.margins(0.12)
     return svgs(*panels)
@@ -217,9 +217,9 @@ def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) ->
         if not numeric:
             panel.set_xticks(range(len(values)), map(str, values))
         elif min(values) > 0:
-            log_scale(panel, "x", values)
+            _log(panel, "x", values)
         if key != "score" and min(heights := [getattr(r, key) for r in records]) > 0:
-            log_scale(panel, "y", heights)
+            _log(panel, "y", heights)
         panel.set(xlabel=over, title=label)
     return svgs(*panels)
 

@@ -145,7 +145,7 @@ def _sources(view: View, gap: GapDetails) -> Iterator[Block]:
             f"{gap.loser} misses {_cause(source)}: look for where its mean held-out prediction "
             f"strays further than that of {gap.winner} from the observed outcome (crosses)."
         )
-        yield Figure(why_figures.profiles(view, profiles, "mean"), caption, [gap.winner, gap.loser])
+        yield Figure(why_figures.outcomes(view, profiles), caption, [gap.winner, gap.loser])
 
 
 def _leading_drivers(view: View) -> list[Driver]:
@@ -182,4 +182,4 @@ def _drivers(view: View, leading: list[Driver]) -> Iterator[Block]:
             "models have learned different things."
         )
         legend = list(dict.fromkeys(model for curve in curves for model in curve.means))
-        yield Figure(why_figures.profiles(view, curves, "change in"), caption, legend)
+        yield Figure(why_figures.effects(view, curves), caption, legend)

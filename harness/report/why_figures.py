@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from harness.analysis.why import GapSource, Profile
 from harness.report.figures import (
     GUIDE,
     label_across,
-    log_scale,
     named_rows,
     new_panel,
     short,
@@ -15,7 +16,7 @@ from harness.report.figures import (
 from harness.report.view import View
 
 _OBSERVED, _NAMED, _UNNAMED = "#1c2430", "#0072B2", "#9aa3ae"
-_LONG_TAIL = 8  # the last band is this many times further out than the middle one
+_LONG_TAIL = 0.4  # of the axis, between two neighbouring bands
 
 
 def sources(names: list[str], parts: list[GapSource]) -> list[str]:
@@ -37,31 +38,41 @@ def variances(view: View, by_model: dict[str, float]) -> list[str]:
     return svgs(panel)
 
 
-def profiles(view: View, shown: list[Profile], quantity: str) -> list[str]:
+def outcomes(view: View, shown: list[Profile]) -> list[str]:
     """The panels share their vertical scale, so that they can be compared."""
-    panels = [_profile(view, profile, quantity) for profile in shown]
-    ends = [end for panel in panels for end in panel.get_ylim()]
+    panels = [_profile(view, profile, "mean") for profile in shown]
+    ends: list[float] = []
+    for panel, profile in zip(panels, shown, strict=True):
+        places = panel.lines[0].get_xdata()
+        panel.plot(places, profile.observed, "x", color=_OBSERVED, markersize=6)
+        ends += panel.get_ylim()
     for panel in panels:
         panel.set_ylim(min(ends), max(ends))
     return svgs(*panels)
 
 
+def effects(view: View, shown: list[Profile]) -> list[str]:
+    panels = [_profile(view, profile, "change in") for profile in shown]
+    for panel in panels:
+        panel.axhline(0, **GUIDE)
+    return svgs(*panels)
+
+
 def _profile(view: View, profile: Profile, quantity: str) -> Any:
     levels = [band for band in profile.bands if isinstance(band, str)]
-    panel = new_panel(2.7, bottom=0.95) if levels else new_panel(2.4)
+    panel = new_panel(2.8, bottom=1.1 if levels else 0.48)
     places: list[Any] = profile.bands
     if levels:
         places = list(range(len(levels)))
-        panel.set_xticks(places, [short(level, 14) for level in levels], rotation=40, ha="right")
-    elif len(places) > 4 and places[-1] > _LONG_TAIL * places[len(places) // 2] and places[0] > 0:
-        log_scale(panel, "x", places)
+        panel.set_xticks(places, [short(level, 12) for level in levels], rotation=40, ha="right")
+    elif len(places) > 4 and max(np.diff(places)) > _LONG_TAIL * np.ptp(places):
+        # Evenly spaced, or one far-off band would crowd the rest together.
+        labels = [f"{place:,.0f}" if abs(place) >= 1000 else f"{place:.3g}" for place in places]
+        places = list(range(len(places)))
+        panel.set_xticks(places[::2], labels[::2])
     for model, means in profile.means.items():
         panel.plot(places, means, "o" if levels else ".-", color=view.colours[model])
-    if profile.observed is None:
-        panel.axhline(0, **GUIDE)
-    else:
-        panel.plot(places, profile.observed, "x", color=_OBSERVED, markersize=6)
-    what = f"probability of '{short(profile.label, 12)}'" if profile.label else "prediction"
+    what = f"P({short(profile.label, 10)})" if profile.label else "prediction"
     panel.set(xlabel=short(profile.feature, 45), ylabel=f"{quantity} {what}")
     panel.set_title(short(profile.where or "", 50))
     return panel
