@@ -24,6 +24,7 @@ from harness.study.study import DatasetStudy, TracedGap
 _LEAST_SHARE = 0.03  # below which a feature is not worth naming, however clear its part
 # A model's variance is between half and all of what it is when trained on half of the rows.
 _FULL_SIZE, _FULL_SIZE_RANGE = 0.75, (0.5, 1.0)
+_MOST_STRETCH = 3.0
 
 _Source = tuple[SourceKind, tuple[str, ...]]
 
@@ -75,7 +76,7 @@ class TracedRows:
         )
 
     def term(self, index: int) -> Array:
-        return np.concatenate([fold.terms[index] for fold in self.trace.folds])
+        return np.concatenate([fold.terms[index] for fold in self.trace.folds], dtype=float)
 
     @cached_property
     def _rescaled(self) -> Array:
@@ -140,18 +141,31 @@ def _gains(
     small, small_excess = traced.corrected(shift) - traced.corrected(0 * shift), more.in_terms
     gains: dict[_Source, _Merit] = {("scale", ()): scale}
     excess: dict[_Source, float] = {}
-    for index, features in enumerate(trace.terms):
-        # With the other terms half applied. In squared error this is the term's Shapley value.
-        term = traced.term(index)
-        gain = traced.corrected((shift + term) / 2) - traced.corrected((shift - term) / 2)
-        if _stands_out(gain, gap, len(trace.terms)) and gain.squared > 2 * more.by_term[index]:
+    by_term, stretch = _gains_by_term(traced, shift, small)
+    for features, gain, noise in zip(trace.terms, by_term, more.by_term, strict=True):
+        if _stands_out(gain, gap, len(trace.terms)) and gain.squared > 2 * noise:
             source: _Source = ("curve" if len(features) == 1 else "interaction", features)
-            gains[source], excess[source] = gain, more.by_term[index]
-            small, small_excess = small - gain, small_excess - more.by_term[index]
+            gains[source], excess[source] = gain * stretch, noise
+            small, small_excess = small - gains[source], small_excess - noise
     if _stands_out(small, gap):
         gains["small_effects", ()], excess["small_effects", ()] = small, small_excess
     gains["unexplained", ()] = reduce(operator.sub, gains.values(), gap)
     return gains, excess | {("unexplained", ()): more.total - sum(excess.values())}
+
+
+def _gains_by_term(traced: TracedRows, shift: Array, total: _Merit) -> tuple[list[_Merit], float]:
+    """Each with the others half applied, which in squared error gives its Shapley value.
+
+    In other metrics, above all those of ranks, they need a common factor to add up to the total.
+    """
+    terms = [traced.term(index) for index in range(len(traced.trace.terms))]
+    gains = [
+        traced.corrected((shift + term) / 2) - traced.corrected((shift - term) / 2)
+        for term in (*terms, shift - sum(terms))
+    ]
+    summed = sum(gain.measured.value for gain in gains)
+    stretch = total.measured.value / summed if summed > 0 else 1.0
+    return gains[:-1], min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH)
 
 
 def _stands_out(gain: _Merit, gap: _Merit, family: int = 1) -> bool:

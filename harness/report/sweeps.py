@@ -40,7 +40,8 @@ def _against_baseline(view: View, over: str, own: SweepAnswer, answers: list[Swe
 
 
 def _best_value(view: View, over: str, own: SweepAnswer) -> str:
-    text = f"{own.model} has its best {view.metric.label} at {over} {own.best}"
+    value = f"{own.best} features" if over == "features" else f"{over} {own.best}"
+    text = f"{own.model} has its best {view.metric.label} at {value}"
     if not own.worse:
         return f"{text}, but no other value is shown to be worse."
     return f"{text}, and is shown to be worse at {in_words(list(map(str, own.worse)))}."

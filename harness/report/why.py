@@ -89,12 +89,12 @@ def _causes(sources: list[GapSource]) -> str:
     named = [s for s in sources if s.kind in ("scale", "curve", "interaction")]
     named = [source for source in named if source.share >= _WORTH_SAYING and source.low > 0]
     loser, said = sources[0].against, named[:_NAMED_SOURCES]
-    text = "No single feature or pair of features stands out"
+    text = "No single feature or pair is shown to stand out"
     if said:
         text = f"{loser} misses {in_words([f'{_cause(s)} ({s.share:.0%})' for s in said])}"
         text = text.replace("%)", "% of the gap)", 1)
-    lesser = sum(s.share for s in sources if s.kind == "small_effects" or s in named[len(said) :])
-    text += f"; lesser effects add {lesser:.0%}" if lesser else ""
+    others = sum(s.share for s in sources[:-1] if s.kind != "variance" and s not in said)
+    text += f"; other effects add {others:.0%}" if others >= _WORTH_SAYING else ""
     rest = sources[-1].share
     left = f"{rest:.0%} is unexplained" if rest >= 0.005 else "nothing is left unexplained"
     return f"{text}, and {left}."
@@ -110,7 +110,10 @@ def _cause(source: GapSource) -> str:
 
 
 def _name(source: GapSource) -> str:
-    names = {"small_effects": "many small effects", "curve": f"shape of {''.join(source.features)}"}
+    names = {
+        "small_effects": "other features and pairs",
+        "curve": f"shape of {''.join(source.features)}",
+    }
     return names.get(source.kind) or " × ".join(source.features) or source.kind
 
 

@@ -101,6 +101,15 @@ def test_many_classes_and_a_category_whichever_model_is_the_baseline(baseline):
     assert {panel.where for panel in panels} == {"kind is up", "kind is down"}
 
 
+def test_under_auc_the_features_keep_their_credit_against_a_poor_score_column():
+    x, noise = numbers(1500)
+    frame = x.assign(y=x.a + x.b + noise > 0)
+    models = [{"name": "card", "column": "c"}, {"name": "line"} | LINE]
+    first, second, *_ = summarise(trained(frame, "y", models=models, **UNTUNED)).gap_sources
+    assert {*first.features, *second.features} == {"a", "b"}
+    assert first.share + second.share == pytest.approx(1, abs=0.1)
+
+
 def test_a_gap_that_could_be_chance_is_not_explained():
     models = ["linear", {"name": "twin", "model": "linear", "params": {"l2": 1.1}}]
     summary = summarise(trained(loans(), models=models, **UNTUNED))
