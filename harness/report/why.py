@@ -96,8 +96,9 @@ def _causes(sources: list[GapSource]) -> str:
     others = sum(s.share for s in sources[:-1] if s.kind != "variance" and s not in said)
     text += f"; other effects add {others:.0%}" if others >= _WORTH_SAYING else ""
     rest = sources[-1].share
-    left = f"{rest:.0%} is unexplained" if rest >= 0.005 else "nothing is left unexplained"
-    return f"{text}, and {left}."
+    if rest < -_WORTH_SAYING:
+        return f"{text}; put right, it would more than close the gap."
+    return f"{text}, and {max(rest, 0):.0%} is unexplained."
 
 
 def _cause(source: GapSource) -> str:
