@@ -105,7 +105,8 @@ def test_under_auc_the_features_keep_their_credit_against_a_poor_score_column():
     x, noise = numbers(1500)
     frame = x.assign(y=x.a + x.b + noise > 0)
     models = [{"name": "card", "column": "c"}, {"name": "line"} | LINE]
-    first, second, *_ = summarise(trained(frame, "y", models=models, **UNTUNED)).gap_sources
+    study = trained(frame, "y", models=models, cv={"folds": 5}, **UNTUNED)
+    first, second, *_ = summarise(study).gap_sources
     assert {*first.features, *second.features} == {"a", "b"}
     assert first.share + second.share == pytest.approx(1, abs=0.1)
 
