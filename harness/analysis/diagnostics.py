@@ -1,4 +1,4 @@
-"""Why a model scores as it does: its curves, calibration, features and knobs."""
+"""Why a model scores as it does: its curves, calibration and knobs."""
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,12 @@ from harness.study.study import Cell
 def diagnose(evidence: Evidence, model: str) -> Diagnosis:
     cells, search = evidence.cells(model), evidence.protocol.searches[model]
     rows, predictions = evidence.tested, evidence.study.out_of_fold(model)
-    importance = pd.DataFrame([cell.importance for cell in cells if cell.importance])
     out_of_bag = [cell.out_of_bag for cell in cells if cell.out_of_bag is not None]
     binary = evidence.protocol.about.task == "binary"
     return Diagnosis(
         curves=_curves(cells[0]),
         calibration=_reliability(rows.y, predictions, rows.weights),
         roc=_roc(rows.y, predictions, rows.weights) if binary else None,
-        importance=importance.mean().to_dict(),
         knobs=_knob_shares(cells, search),
         typical=typical_params(cells),
         out_of_bag=float(np.mean(out_of_bag)) if out_of_bag else None,

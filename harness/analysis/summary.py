@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.analysis.estimate import Verdict
+from harness.analysis.why import Driver, GapDetails, GapSource, Profile
 from harness.machine import Machine
 from harness.spec.knobs import Params, Value
 from harness.spec.schema import Claim, Costs
@@ -189,24 +190,10 @@ class Diagnosis:
     curves: Curves | None
     calibration: Reliability
     roc: Roc | None
-    importance: dict[str, Number]
     knobs: dict[str, float]
     typical: Params
     out_of_bag: Number
     findings: list[Finding]
-
-
-@dataclass(frozen=True)
-class BlindSpot:
-    segment: str
-    share: float
-    label: str | None
-    model: str
-    error: float
-    low: float
-    high: float
-    other: str
-    other_error: float
 
 
 @dataclass(frozen=True)
@@ -308,7 +295,8 @@ class Decisions:
 class Details:
     models: dict[str, Diagnosis]
     best_possible: Number
-    blind_spots: list[BlindSpot] | None
+    gap: GapDetails | None
+    effects: list[Profile]  # of the best model's top features, with its rival's
     bias_variance: list[BiasVariance]
     sweep: list[SweepScore]
     sweep_answers: list[SweepAnswer]
@@ -334,6 +322,8 @@ class Summary:
     leaderboard: list[Standing]
     comparisons: list[Comparison]
     pooled: list[Comparison]  # the boosters' mean against the baseline, by dataset
+    gap_sources: list[GapSource]  # where the gap to the baseline is shown to be real
+    drivers: list[Driver]
     claims: list[JudgedClaim]
     ranks: Ranks | None
     holdout: list[HoldoutScore]

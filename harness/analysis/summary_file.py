@@ -81,8 +81,9 @@ def from_json(content: Json, manifest: Manifest) -> Summary:
     if "recommendations" in content:
         return as_record(Summary, content)
     for details in filter(None, (dataset["details"] for dataset in content["datasets"])):
-        details["sweep_answers"] = []
-    lacking = {"recommendations": [], "pooled": [], "intervals": "corrected_t"}
+        details |= {"sweep_answers": [], "gap": None, "effects": []}
+    lacking: Json = {name: [] for name in ("recommendations", "pooled", "gap_sources", "drivers")}
+    lacking["intervals"] = "corrected_t"
     summary = as_record(Summary, content | lacking | {"machines": [manifest.hardware]})
     margin = manifest.spec["margin"]
     chosen = [_choice_in_0_2_0(summary, dataset.name, margin) for dataset in summary.datasets]

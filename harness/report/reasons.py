@@ -1,9 +1,9 @@
-"""Why? Findings, bias and variance, blind spots, curves, features and knobs."""
+"""How each model fares: findings, bias and variance, curves and knobs."""
 
 from collections.abc import Iterator
 
-from harness.analysis.summary import BiasVariance, BlindSpot, Comparison, Details
-from harness.numerals import interval, number, percent
+from harness.analysis.summary import BiasVariance, Comparison, Details
+from harness.numerals import number
 from harness.report import figures
 from harness.report.blocks import (
     Block,
@@ -19,14 +19,12 @@ from harness.report.blocks import (
 )
 from harness.report.view import View, lead_text
 
-_TOP_FEATURES = 10
+_TOP_KNOBS = 10
 
 
 def reasons(view: View, details: Details) -> Iterator[Block]:
     yield from _findings(view, details.best_possible)
     yield from _bias_variance(view, details.bias_variance)
-    yield from _blind_spots(view, details.blind_spots)
-    yield from _features(view)
     yield Folded("Learning curves, calibration, time and knobs", [*_fits(view), *_knobs(view)])
 
 
@@ -97,33 +95,6 @@ def _bias_variance(view: View, records: list[BiasVariance]) -> Iterator[Block]:
     yield Figure(figures.bias_variance(view, records), caption)
 
 
-def _blind_spots(view: View, spots: list[BlindSpot] | None) -> Iterator[Block]:
-    if spots is None:
-        return
-    yield Heading("Where the gap lives")
-    pair = f"{view.dataset.challenger} and {view.baseline}"
-    if not spots:
-        yield Paragraph(
-            f"No segment was confirmed in which only one of {pair} errs systematically."
-        )
-        return
-    sentences = []
-    for spot in spots:
-        what = f"the probability of '{spot.label}'" if spot.label else "the target"
-        like = 10 * spot.error
-        sentences.append(
-            f"Where {spot.segment} ({percent(spot.share)} of rows), {spot.model} "
-            f"{'over' if spot.error > 0 else 'under'}estimates {what}: its mean error is "
-            f"{number(spot.error, True, like)} "
-            f"({interval(spot.low, spot.high, True, like)}), "
-            f"against {number(spot.other_error, True, like)} for {spot.other}."
-        )
-    yield Bullets(sentences)
-    yield Paragraph(
-        "Segments were found on half of the rows; these figures come from the other half.", "note"
-    )
-
-
 def _fits(view: View) -> Iterator[Block]:
     if curves := {model: d.curves for model, d in view.drawn.items() if d.curves}:
         yield Heading("Learning curves", only_figures=True)
@@ -151,27 +122,10 @@ def _fits(view: View) -> Iterator[Block]:
     yield Figure(figures.score_against_time(view), caption, list(view.drawn))
 
 
-def _features(view: View) -> Iterator[Block]:
-    shares = {}
-    for model, details in view.drawn.items():
-        rises = {name: max(rise or 0, 0) for name, rise in details.importance.items()}
-        if len(rises) > 1 and (total := sum(rises.values())):
-            shares[model] = {name: rise / total for name, rise in rises.items()}
-    if shares:
-        yield Heading("Which features matter")
-        yield _heat("Feature", shares)
-        yield Paragraph(
-            "Each feature's share of the rise in held-out squared error (Brier score for classes) "
-            "when it is shuffled, on a sample of each fold. Correlated features cover "
-            "for each other.",
-            "note",
-        )
-
-
 def _knobs(view: View) -> Iterator[Block]:
     if shares := {model: d.knobs for model, d in view.drawn.items() if d.knobs}:
         yield Heading("Which knobs mattered")
-        yield _heat("Knob", shares)
+        yield _heat(shares)
         yield Paragraph(
             "How much of the order of the screened trials each knob explains. The rest is "
             "noise, or their interplay.",
@@ -179,7 +133,7 @@ def _knobs(view: View) -> Iterator[Block]:
         )
 
 
-def _heat(title: str, shares: dict[str, dict[str, float]]) -> Table:
+def _heat(shares: dict[str, dict[str, float]]) -> Table:
     names = dict.fromkeys(name for own in shares.values() for name in own)
     top = sorted(names, key=lambda name: -sum(own.get(name, 0) for own in shares.values()))
     largest = max(max(own.values()) for own in shares.values()) or 1
@@ -191,6 +145,6 @@ def _heat(title: str, shares: dict[str, dict[str, float]]) -> Table:
                 for own in shares.values()
             ),
         ]
-        for name in top[:_TOP_FEATURES]
+        for name in top[:_TOP_KNOBS]
     ]
-    return Table([title, *map(Name, shares)], rows)
+    return Table(["Knob", *map(Name, shares)], rows)
