@@ -41,7 +41,7 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def in_words(items: list[str], most: int = 6) -> str:
+def in_words(items: list[str], most: int = 6, joint: str = "and") -> str:
     """As in "a, b and c"."""
     shown = items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

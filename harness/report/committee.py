@@ -22,7 +22,7 @@ from harness.report.blocks import (
 from harness.report.view import View
 from harness.spec.knobs import Params
 
-_UNFOLDED_ROWS = 24
+_UNFOLDED_ROWS = 12
 _SCOPES = {"cv": "the folds", "holdout": "the holdout"}
 
 

@@ -69,7 +69,8 @@ def leads(view: View) -> Iterator[Block]:
         yield Table([f"Against {view.baseline}", *header], rows)
         yield Paragraph(
             "A positive lead is better. The models' intervals are wide enough to hold all at once, "
-            "so picking the best afterwards is safe. A pair that a claim names has the claim's.",
+            "so picking the best afterwards is safe. A pair that a claim names has the "
+            "claim's interval.",
             "note",
         )
     if rest := [pair for pair in view.pairs if pair.against != view.baseline]:

@@ -52,16 +52,16 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
         )
         if swept or asks_otherwise:
             answer = f"On {first.name}: " * several + swept if swept else str(facts.pop("Claims"))
-            facts = {"Which model": recommendation} | facts
+            facts = {"Without the sweep" if swept else "Which model": recommendation} | facts
     shown: list[Block] = [Paragraph(text, label=label) for label, text in facts.items() if text]
     return FirstScreen(Paragraph(answer, "lead"), shown, picture)
 
 
 def _facts(view: View) -> dict[str, str | None]:
     return {
-        "Why": why.sentences(view),
         "How sure": _how_sure(view),
         "Boosting as a whole": _boosting(view),
+        "Why": why.sentences(view),
         "Measured on": _measured_on(view),
         "Holdout": _holdout(view),
         "Time": _time(view),
@@ -75,15 +75,13 @@ def _how_sure(view: View) -> str | None:
     if chosen.basis == "beats_baseline":
         text = "The whole interval is above 0, so the lead is unlikely to be chance."
     else:
-        text = (
-            f"The lead of {gap.model} over {view.baseline} is {view.lead(gap)}, at 95% confidence."
-        )
+        text = f"The lead of {gap.model} over {view.baseline} is {view.lead(gap, labelled=True)}."
         winners = [model for model, own in view.gaps.items() if own.verdict == "better"]
         if winners and gap.model not in winners:
             text += f" Shown to beat {view.baseline}, though scoring lower: {in_words(winners)}."
     if len(chosen.contenders) == 1:
         return f"{text} {chosen.contenders[0]} is shown to be the best of all."
-    return f"{text} Any of {in_words(chosen.contenders)} may be the best."
+    return f"{text} The best may be {in_words(chosen.contenders, joint='or')}."
 
 
 def _boosting(view: View) -> str | None:
@@ -91,33 +89,33 @@ def _boosting(view: View) -> str | None:
         return None
     count = len(view.dataset.boosters_against(view.baseline))
     outcome = _BOOSTING[view.pooled.verdict].format(baseline=view.baseline)
-    return f"On average the {count} boosters {outcome}, with a lead of {view.lead(view.pooled)}."
+    return f"On average the {count} boosters {outcome}, with a lead of {view.lead(view.pooled, labelled=True)}."
 
 
 def _measured_on(view: View) -> str:
     about = view.dataset
-    tested = "the later ones scored by models fitted to earlier ones"
+    tested = "of which the later ones were scored, by models fitted to earlier ones"
     how = tested if about.timed else "each scored by models that never saw it"
     return f"{about.rows:,} rows of {view.name}, {how}."
 
 
 def _holdout(view: View) -> str | None:
-    model = view.dataset.challenger or ""
+    model = view.challenge.model if view.challenge else ""
     if (gap := view.holdout_gaps.get(model)) is None:
         return None
     return (
         f"On {view.holdout[model].n:,} more rows that were kept back, the lead of {model} is "
-        f"{view.lead(gap)}, {_ON_HOLDOUT[gap.verdict]}."
+        f"{view.lead(gap, labelled=True)}, {_ON_HOLDOUT[gap.verdict]}."
     )
 
 
 def _time(view: View) -> str | None:
-    pair = [model for model in (view.dataset.challenger, view.baseline) if model in view.ranked]
+    pair = [view.challenge.model, view.baseline] if view.challenge else list(view.ranked)[:1]
     costs = [
         f"{model} takes {seconds(own.fit_seconds)} to fit a fold and "
         f"{seconds(own.predict_seconds)} to score one"
         for model in pair
-        if model and view.dataset.models[model].learns and (own := view.ranked[model])
+        if view.dataset.models[model].learns and (own := view.ranked[model])
     ]
     return f"{'; '.join(costs)}." if costs else None
 

@@ -32,10 +32,10 @@ def _against_baseline(view: View, over: str, own: SweepAnswer, answers: list[Swe
     assert gap
     fares = _FARES[gap.verdict].format(model=gap.model, against=gap.against)
     return (
-        f"As {over} goes from {own.first} to {own.last}, {fares}: {view.metric.label} changes by "
+        f"As {over} goes from {own.first} to {own.last}, {fares}. {view.metric.label} changes by "
         f"{view.number(own.change, True)} for {own.model} and by "
-        f"{view.number(theirs.change, True)} for {view.baseline}, which moves the lead of "
-        f"{own.model} by {view.lead(gap)}. At {own.last}, {answers[0].model} scores best."
+        f"{view.number(theirs.change, True)} for {view.baseline}: {own.model} gains "
+        f"{view.lead(gap, labelled=True)} on it. At {own.last}, {answers[0].model} scores best."
     )
 
 

@@ -81,7 +81,8 @@ class View:
 
     @property
     def challenge(self) -> Comparison | None:
-        return self.gaps.get(self.dataset.challenger or "")
+        """The gap of the best model besides the baseline."""
+        return next((self.gaps[model] for model in self.ranked if model in self.gaps), None)
 
     def number(self, value: float | None, signed: bool = False) -> str:
         return number(value, signed, self.scale)
@@ -89,17 +90,18 @@ class View:
     def interval(self, low: float | None, high: float | None, signed: bool = False) -> str:
         return interval(low, high, signed, self.scale)
 
-    def lead(self, pair: Comparison | None) -> str:
+    def lead(self, pair: Comparison | None, labelled: bool = False) -> str:
         """Gaps are shown as leads, so that more is always better."""
-        return lead_text(pair.lead(self.metric.sign), self.scale) if pair else "n/a"
+        return lead_text(pair.lead(self.metric.sign), self.scale, labelled) if pair else "n/a"
 
     @property
     def scale(self) -> float | None:
         return score_scale(next((own.mean for own in self.ranked.values()), None), self.metric.sign)
 
 
-def lead_text(lead: Lead, like: float | None) -> str:
-    return f"{number(lead.value, True, like)} ({interval(lead.low, lead.high, True, like)})"
+def lead_text(lead: Lead, like: float | None, labelled: bool = False) -> str:
+    span = "95% interval " * labelled + interval(lead.low, lead.high, True, like)
+    return f"{number(lead.value, True, like)} ({span})"
 
 
 def views(summary: Summary) -> list[View]:
