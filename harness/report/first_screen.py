@@ -89,7 +89,8 @@ def _boosting(view: View) -> str | None:
         return None
     count = len(view.dataset.boosters_against(view.baseline))
     outcome = _BOOSTING[view.pooled.verdict].format(baseline=view.baseline)
-    return f"On average the {count} boosters {outcome}, with a lead of {view.lead(view.pooled, labelled=True)}."
+    lead = view.lead(view.pooled, labelled=True)
+    return f"On average the {count} boosters {outcome}, with a lead of {lead}."
 
 
 def _measured_on(view: View) -> str:
