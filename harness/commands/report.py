@@ -5,7 +5,14 @@ from pathlib import Path
 from harness.analysis.summarising import summarise
 from harness.analysis.summary import Summary
 from harness.analysis.summary_file import from_json, summary_files
-from harness.study.folder import STUDY_FILE, exclusive, read_json, read_manifest, rewrite
+from harness.study.folder import (
+    STUDY_FILE,
+    exclusive,
+    keep_in_history,
+    read_json,
+    read_manifest,
+    rewrite,
+)
 from harness.study.manifest import Manifest
 from harness.study.study import Study
 
@@ -18,7 +25,10 @@ def rebuild(folder: Path) -> Path:
             files = judged_files(summarise(study), study.manifest)
         else:
             print(f"{folder} has no {STUDY_FILE}, so its summary is redrawn and not judged again.")
-            files = _reports(from_json(read_json(folder / "summary.json"), manifest), manifest)
+            summary = from_json(read_json(folder / "summary.json"), manifest)
+            if summary.intervals == "corrected_t":  # 0.2.0 drew sections that are drawn no more
+                keep_in_history(folder, manifest.revision)
+            files = _reports(summary, manifest)
         rewrite(folder, files, print)
     return folder / "report.html"
 

@@ -142,7 +142,7 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
         cells=len(plan.tuned_jobs),
         fits=fits + sum(len(halves.job.tasks) for halves in plan.halves),
         learns=adapter.learns,
-        boosted=adapter.boosted,
+        boosted=adapter.boosted and plan.model.data is plan.dataset.prepared.data,
     )
 
 

@@ -96,19 +96,26 @@ def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()
 
 def publish(folder: Path, files: dict[str, bytes], revision: str, say: Say) -> None:
     """Replace the earlier run's files. Those of another revision go to history/ first."""
-    own = own_files(folder)
     try:
         earlier = read_manifest(folder).revision
     except InputError:
         earlier = revision
-    if earlier != revision and not (kept := folder / "history" / earlier).exists():
-        partial = kept.with_suffix(".partial")
-        partial.mkdir(parents=True, exist_ok=True)
-        for name in _RESULT_FILES:
-            if name in own and (folder / name).exists():
-                shutil.copyfile(folder / name, partial / name)
-        partial.rename(kept)
-    rewrite(folder, files, say, remove=own.keys() - files.keys())
+    if earlier != revision:
+        keep_in_history(folder, earlier)
+    rewrite(folder, files, say, remove=own_files(folder).keys() - files.keys())
+
+
+def keep_in_history(folder: Path, revision: str) -> None:
+    """Copy the result files as they are now, unless that revision is kept already."""
+    own, kept = own_files(folder), folder / "history" / revision
+    if kept.exists():
+        return
+    partial = kept.with_suffix(".partial")
+    partial.mkdir(parents=True, exist_ok=True)
+    for name in _RESULT_FILES:
+        if name in own and (folder / name).exists():
+            shutil.copyfile(folder / name, partial / name)
+    partial.rename(kept)
 
 
 def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:

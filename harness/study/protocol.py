@@ -74,7 +74,7 @@ class ModelDescription:
     cells: int
     fits: int  # at most
     learns: bool = True  # False for a column of existing scores
-    boosted: bool = False
+    boosted: bool = False  # and sees every feature, so that it can speak for boosting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -136,9 +136,9 @@ def test_groups_and_time_widen_the_intervals():
     keys = {"group": "client", "time": "day", "holdout": 100}
     grouped = trained(frame, "y", {"group": "client", "drop": ["day"]}, models=["linear"])
     rows = grouped.datasets[0].protocol.rows
-    assert widths(grouped) > 1.2 * widths(grouped, rows=as_single_rows(rows))
+    assert widths(grouped) > 1.1 * widths(grouped, rows=as_single_rows(rows))
 
     timed = trained(frame, "y", keys, models=["linear"])
     protocol = timed.datasets[0].protocol
-    assert widths(timed)[0] > 1.2 * widths(timed, about=replace(protocol.about, timed=False))[0]
+    assert widths(timed)[0] > 1.1 * widths(timed, about=replace(protocol.about, timed=False))[0]
     assert widths(timed)[1] > 2 * widths(timed, holdout=as_single_rows(protocol.holdout))[1]

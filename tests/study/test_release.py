@@ -73,8 +73,9 @@ def test_results_open_whole_and_redraw(copy):
     assert len(results.predictions) == 12 * 2 * 220
     assert len(results.timings) == 48
     assert results.trials["chosen"].sum() > 30
-    Path("results/loans/report.html").unlink()
+    drawn = Path("results/loans/report.html").read_bytes()
     assert cli("report", "results/loans").exit_code == 0
+    assert Path("results/loans/history", results.revision, "report.html").read_bytes() == drawn
     report = Path("results/loans/report.html").read_text("utf-8")
     assert f"{results.leaderboard['mean'][0]:.4f}" in report
     assert all(sha256 in report for sha256 in results.holdout.query("model == 'linear'")["sha256"])
