@@ -32,5 +32,6 @@ def typical_params(cells: list[Cell]) -> Params:
         if all(type(value) in (int, float) for value in values):
             typical[knob] = sorted(values)[(len(values) - 1) // 2]  # type: ignore[type-var]
         else:
-            typical[knob] = max(values, key=values.count)
+            texts = list(map(repr, values))  # arrays do not compare as wholes
+            typical[knob] = values[texts.index(max(texts, key=texts.count))]
     return typical

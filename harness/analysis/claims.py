@@ -161,5 +161,5 @@ def _outlook(case: Case, estimate: Estimate, evidence: Evidence) -> str:
     rows = rows_to_settle(estimate, evidence.n_rows(case.quantity), threshold)
     if rows is None:
         return "The estimate lies on the claim's very threshold."
-    kind = "holdout rows" if case.quantity.scope == "holdout" else "rows"
-    return f"About {rows:,} such {kind} would settle it, if the estimate holds."
+    kind = "such holdout rows" if case.quantity.scope == "holdout" else evidence.more_data
+    return f"About {rows:,} {kind} would settle it, if the estimate holds."

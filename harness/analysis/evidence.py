@@ -99,6 +99,14 @@ class Evidence:
         holdout = self.protocol.holdout
         return len(holdout if holdout and quantity.scope == "holdout" else self.protocol.rows)
 
+    @property
+    def more_data(self) -> str:
+        """What "about N" counts. More rows of the same groups or periods would not help."""
+        if self.protocol.about.timed:
+            return "rows, over a longer time,"
+        grouped = self.protocol.rows.n_units < 0.9 * len(self.protocol.rows)
+        return "rows, from more groups," if grouped else "such rows"
+
     def cells(self, model: str, at: tuple[Value] | None = None) -> list[Cell]:
         own = self.study.models[model]
         return whole(next(p.cells for p in own.sweep if p.value == at[0]) if at else own.cells)

@@ -16,11 +16,13 @@ from harness.metrics import METRICS
 def across_datasets(
     leaderboard: list[Standing], baseline: str, boosters: list[str]
 ) -> Ranks | None:
-    """Uses the datasets on which every model finished. `boosters` are pooled."""
+    """Uses the datasets on which every model finished that finished anywhere."""
     board = pd.DataFrame([(row.dataset, row.model, _error(row)) for row in leaderboard])
-    errors = board.pivot(index=0, columns=1, values=2).dropna()
-    if min(errors.shape) < 2:
+    errors = board.pivot(index=0, columns=1, values=2)
+    errors = errors.dropna(axis=1, how="all").dropna()
+    if min(errors.shape) < 2 or baseline not in errors:
         return None
+    boosters = boosters if set(boosters) <= set(errors) else []
     ranks = errors.rank(axis=1).mean().sort_values(kind="stable")
     others = [model for model in ranks.index if model != baseline]
     to_baseline = {(model, baseline): _lead(errors[model], errors[baseline]) for model in others}
@@ -57,7 +59,14 @@ def _tallies(family: dict[tuple[str, str], Array]) -> list[Tally]:
         alone = [wilcoxon(lead[lead != 0]).pvalue if lead.any() else 1.0 for lead in leads]
         p_values = holm(np.array(alone)).tolist()
     return [
-        Tally(*pair, int((lead > 0).sum()), int((lead < 0).sum()), int((lead == 0).sum()), p)
+        Tally(
+            *pair,
+            wins=int((lead > 0).sum()),
+            losses=int((lead < 0).sum()),
+            ties=int((lead == 0).sum()),
+            p=p,
+            signed_ranks=float(np.sign(lead) @ pd.Series(np.abs(lead)).rank()),
+        )
         for (pair, lead), p in zip(family.items(), p_values, strict=True)
     ]
 

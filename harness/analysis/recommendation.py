@@ -13,11 +13,15 @@ from harness.numerals import interval, number, score_scale
 def recommend(evidence: Evidence, board: list[Standing], pairs: list[Comparison]) -> Recommendation:
     sign, margin = evidence.metric.sign, evidence.spec.margin
     scores = {m: score for m in evidence.ranked if (score := evidence.measured(m, evidence.main))}
-    gap = evidence.gaps_to_baseline(evidence.main).get(evidence.challenger or "")
-    rows = (
-        rows_to_settle(gap, evidence.n_rows(evidence.main), sign * (margin or 0)) if gap else None
-    )
-    return choose(board, pairs, evidence.baseline, margin, may_be_best(scores, sign), rows)
+    gaps, baseline = evidence.gaps_to_baseline(evidence.main), evidence.baseline
+    gap, n_rows = gaps.get(evidence.challenger or ""), evidence.n_rows(evidence.main)
+    rows = rows_to_settle(gap, n_rows, sign * (margin or 0)) if gap else None
+    kept = set(may_be_best(scores, sign))
+    if gaps:  # the baseline's place follows the intervals that are shown, a claim's included
+        beaten = any(min(sign * each.low, sign * each.high) > 0 for each in gaps.values())
+        kept = kept - {baseline} if beaten else kept | {baseline}
+    contenders = [model for model in evidence.ranked if model in kept]
+    return choose(board, pairs, baseline, margin, contenders, rows, evidence.more_data)
 
 
 def choose(
@@ -27,6 +31,7 @@ def choose(
     margin: float | None,
     contenders: list[str],
     rows: int | None,
+    kind_of_rows: str = "such rows",
 ) -> Recommendation:
     """`board` and `pairs` are one dataset's; about `rows` would settle the best other's lead."""
     means = {row.model: row.averages.mean for row in board if row.averages}
@@ -39,9 +44,15 @@ def choose(
         return Recommendation(board[0].dataset, baseline, contenders, text, "too_few", best)
     model = baseline if basis in ("baseline_best", "undecided", "within_margin") else best
     chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best)
-    if gap and basis == "undecided":
+    close = basis == "baseline_best" and gap and gap.lead(sign).high > (margin or 0)
+    if gap and (basis == "undecided" or close):
         chosen = replace(chosen, possible_lead=gap.lead(sign).high, rows_to_settle=rows)
-    return replace(chosen, text=_text(chosen, board[0], means, gap, margin))
+    text = _text(chosen, board[0], means, gap, margin)
+    if chosen.possible_lead is not None and gap and best:
+        most = number(chosen.possible_lead, like=score_scale(means[best], sign))
+        text += f" {gap.model} could truly lead by as much as {most}"
+        text += f"; about {rows:,} {kind_of_rows} would settle it." if rows else "."
+    return replace(chosen, text=text)
 
 
 def _basis(
@@ -94,6 +105,4 @@ def _text(
     if chosen.basis == "within_margin":
         return f"{opening} (95% interval {span}) is under the {margin:g} that would matter."
     doubt = f"may be under the {margin:g} that would matter" if margin else "could be chance"
-    text = f"{opening} {doubt}. The true lead could be as large as {number(lead.high, like=like)}"
-    rows = chosen.rows_to_settle
-    return text + (f"; about {rows:,} such rows would settle it." if rows else ".")
+    return f"{opening} {doubt}."

@@ -140,6 +140,11 @@ class Tally:
     losses: int
     ties: int
     p: Number
+    signed_ranks: float = 0.0  # what the test rests on: a few large losses outweigh small wins
+
+    @property
+    def ahead(self) -> bool:
+        return (self.signed_ranks or self.wins - self.losses) > 0
 
 
 @dataclass(frozen=True)

@@ -31,11 +31,9 @@ def sweep_scores(evidence: Evidence, over: str) -> list[SweepScore]:
 
 
 def sweep_answers(evidence: Evidence) -> list[SweepAnswer]:
-    """For each model that finished at two values or more; the best at the last value first."""
+    """For each model that finished at every value; the best at the last value first."""
     sign, baseline = evidence.metric.sign, evidence.baseline
-    paths = {
-        model: path for model in evidence.study.models if len(path := _path(evidence, model)) > 1
-    }
+    paths = {model: path for model in evidence.study.models if (path := _path(evidence, model))}
     changes = {model: path[-1][1] - path[0][1] for model, path in paths.items()}
     others = [model for model in paths if model != baseline] if baseline in paths else []
     relative = jointly({model: changes[model] - changes[baseline] for model in others})
@@ -61,9 +59,16 @@ def sweep_answers(evidence: Evidence) -> list[SweepAnswer]:
 
 
 def _path(evidence: Evidence, model: str) -> list[tuple[Value, Measurement]]:
-    """In rising order, where the values are numbers."""
-    values = evidence.protocol.searches[model].sweep
+    """In rising order, where the values are numbers. Empty if a fit failed."""
+    values, n_train = evidence.protocol.searches[model].sweep, evidence.protocol.folds[0].n_train
+    by_rows = evidence.spec.sweep is not None and evidence.spec.sweep.over == "train_size"
+
+    def size(value: Value) -> float:
+        number = float(value or 0)
+        return number * n_train if by_rows and number <= 1 else number  # a share, or a count
+
     if all(isinstance(value, int | float) for value in values):
-        values = sorted(values, key=lambda value: float(value or 0))
+        values = sorted(values, key=size)
     quantities = {value: Quantity(evidence.metric.name, at=(value,)) for value in values}
-    return [(v, score) for v in values if (score := evidence.measured(model, quantities[v]))]
+    path = [(v, score) for v in values if (score := evidence.measured(model, quantities[v]))]
+    return path if len(path) == len(values) > 1 else []

@@ -10,12 +10,14 @@ import pandas as pd
 
 _PLACE = ["dataset", "model", "repeat", "fold", "value", "row"]
 _OF_ONE_RUN = ("machines", "holdout_looks", "sha256")  # these, like timings, no rerun repeats
+_ROUNDED = ("text", "outlook", "findings", "rows_to_settle")  # a last digit can tip these
 
 
 @dataclass(frozen=True)
 class Difference:
     size: float = 0.0  # relative
     where: str = ""
+    rounded: bool = False
 
     @classmethod
     def total(cls, where: str) -> Self:
@@ -50,7 +52,8 @@ def between_tables(stored: pd.DataFrame, fresh: pd.DataFrame, sample: bool) -> D
 
 def between_summaries(stored: Any, fresh: Any, same_run: bool) -> Difference:
     """Across two runs, what rests on timings is left out."""
-    found = _differences(stored, fresh, "", same_run)
+    found = list(_differences(stored, fresh, "", same_run))
+    found = [each for each in found if same_run or not each.rounded] or found
     return max(found, key=lambda each: each.size, default=Difference())
 
 
@@ -74,4 +77,4 @@ def _differences(before: Any, after: Any, place: str, same_run: bool) -> Iterato
         numbers = isinstance(before, float) and isinstance(after, float)
         # Gaps and p-values near 0 carry the rounding of the far larger scores behind them.
         size = abs(after - before) / max(abs(before), abs(after), 1e-3) if numbers else math.inf
-        yield Difference(size, where)
+        yield Difference(size, where, place.rpartition(".")[2].startswith(_ROUNDED))

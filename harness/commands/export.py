@@ -12,7 +12,7 @@ from harness.data.columns import Column, ColumnReader
 from harness.data.prepare import prepare
 from harness.data.sources import fetch
 from harness.engine.cache import Cache
-from harness.engine.environment import environment
+from harness.engine.environment import environment, training_code, version
 from harness.engine.final import Packaged
 from harness.errors import InputError, listed, missing_extra, unknown
 from harness.export.bundle import export_model
@@ -40,7 +40,8 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
     _check_format(kind, form, onnx)
     check_output(output)
     with TeamModules(document.folder):
-        versions = environment(kind).versions
+        runs_on = environment(kind)
+    versions = runs_on.versions
 
     fingerprint = manifest.data[dataset].training
     # The run's own model, even if the code or the data has moved on since.
@@ -51,6 +52,10 @@ def export(folder: Path, model: str, dataset: str | None, output: Path, form: st
                 f"{dataset} has changed since this run, or is now read differently. This is the "
                 "run's own model; for a new one, run its spec again."
             )
+    elif manifest.harness == version("gbm-harness") and manifest.code[kind] != training_code(
+        runs_on
+    ):
+        raise InputError(f"the code of {model} changed after this run; run its spec again.")
     elif (packaged := _train(spec, document, model, fingerprint, folder)) is None:
         return False
     _check_same_as_scored(folder, dataset, model, packaged)

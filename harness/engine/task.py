@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+import joblib
+
 from harness.data.dataset import Dataset
 from harness.engine.code import code_of
 from harness.records import as_plain
@@ -32,11 +34,7 @@ class Task(ABC, Generic[Result]):
     @cached_property
     def key(self) -> str:
         """A hash of its fields, its code, and its dependencies' keys."""
-        own = json.dumps(
-            as_plain(self),
-            sort_keys=True,
-            default=lambda value: value.key if isinstance(value, Task) else as_plain(value),
-        )
+        own = json.dumps(as_plain(self), sort_keys=True, default=_identity)
         return digest(type(self).__name__, own, code_of(type(self).__module__))
 
     def stored_dependencies(self) -> Iterator["Task[Any]"]:
@@ -46,3 +44,10 @@ class Task(ABC, Generic[Result]):
             for task in value if isinstance(value, tuple) else (value,):
                 if isinstance(task, Task):
                     yield from [task] if task.stores else task.stored_dependencies()
+
+
+def _identity(value: Any) -> Any:
+    """A team's own object is known by its content: two that differ can print alike."""
+    if isinstance(value, Task):
+        return value.key
+    return as_plain(value) if type(value).__module__.startswith("harness.") else joblib.hash(value)

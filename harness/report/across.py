@@ -36,7 +36,7 @@ def answer(ranks: Ranks, baseline: str) -> str:
     p = f"(p {p_value(tally.p)})"
     if tally.p >= ALPHA:
         return f"{name} is not shown to beat {baseline}: {record}, which could be chance {p}."
-    outcome = "beats" if tally.wins >= tally.losses else "is worse than"
+    outcome = "beats" if tally.ahead else "is worse than"
     return f"{name} {outcome} {baseline}: {record}, which is unlikely to be chance {p}."
 
 
@@ -45,7 +45,7 @@ def facts(views: list[View], ranks: Ranks) -> dict[str, str | None]:
     shown = [
         tally.model
         for tally in _to_baseline(ranks, baseline)
-        if tally.p is not None and tally.p < ALPHA and tally.wins > tally.losses
+        if tally.p is not None and tally.p < ALPHA and tally.ahead
     ]
     choices = Counter(view.recommendation.model or "none" for view in views).most_common()
     sizes = sorted(view.dataset.rows for view in views)

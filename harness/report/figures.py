@@ -197,6 +197,8 @@ def bias_variance(view: View, records: list[BiasVariance]) -> list[str]:
 def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) -> list[str]:
     values: list[Any] = list(dict.fromkeys(record.value for record in records))
     numeric = all(type(value) in (int, float) for value in values)
+    if over == "train_size" and min(values) <= 1 < max(values):
+        numeric = False  # shares and counts have no common axis
     panels = [new_panel() for _ in range(3 if with_costs else 1)]
     quantities = (
         ("score", view.metric.label),

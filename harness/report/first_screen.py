@@ -131,7 +131,7 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
         doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
-    doubts += filter(None, map(why.dominant_feature, views[:1]))
+    doubts += filter(None, [why.dominant_features(views)])
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
     if spec.sweep and (details := views[0].dataset.details):
         doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])

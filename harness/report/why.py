@@ -41,15 +41,25 @@ def section(view: View) -> Iterator[Block]:
         yield from evidence()
 
 
-def dominant_feature(view: View) -> str | None:
+def dominant_features(views: list[View]) -> str | None:
     """That is how a partial leak looks."""
-    own = _leading_drivers(view)
-    if len(own) < 3 or not (own[0].share > _MOST or own[0].share > _TOWERING * own[1].share):
+    found = [
+        (view, own)
+        for view in views
+        if len(own := _leading_drivers(view)) >= 3
+        and (own[0].share > _MOST or own[0].share > _TOWERING * own[1].share)
+    ]
+    if not found:
         return None
+    advice = "A leak looks like this, so check that it is known before the outcome."
+    if len(views) > 1:
+        named = [f"{own[0].feature} ({own[0].share:.0%}) in {view.name}" for view, own in found]
+        return f"One feature dominates: {in_words(named, 4)}. {advice}"
+    first, second = found[0][1][:2]
+    size = "most of the signal" if first.share > _MOST else "far more signal than any other"
     return (
-        f"{own[0].feature} carries most of the signal in {own[0].model} ({own[0].share:.0%}, "
-        f"against {own[1].share:.0%} for the next feature). A leak looks like this, so check that "
-        "it is known before the outcome."
+        f"{first.feature} carries {size} in {first.model} ({first.share:.0%}, against "
+        f"{second.share:.0%} for the next feature). {advice}"
     )
 
 

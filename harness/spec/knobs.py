@@ -28,6 +28,13 @@ KNOBS = tuple(_KINDS)
 _CHECKERS = {knob: TypeAdapter(kind) for knob, kind in _KINDS.items()}
 
 
+def without_numpy_scalars(value: Any) -> Any:
+    """Such as those of `dict(zip(np.unique(y), weights))`, which JSON cannot hold."""
+    if isinstance(value, dict):
+        return {without_numpy_scalars(k): without_numpy_scalars(v) for k, v in value.items()}
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def checked(knob: str, value: object) -> Any:
     """The value in the knob's own type: `subsample: 1` is a share, not one row."""
     if knob not in KNOBS:

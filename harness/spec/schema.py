@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from harness.errors import InputError, unknown
-from harness.spec.knobs import Params, Value
+from harness.spec.knobs import Params, Value, without_numpy_scalars
 
 TaskType = Literal["binary", "multiclass", "regression"]
 ROW_ORDER = "row_order"  # a `time` for files that are in date order but have no date
@@ -62,6 +62,7 @@ Text = Annotated[
     str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool), Field(min_length=1)
 ]
 Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
+PlainParams = Annotated[Params, AfterValidator(without_numpy_scalars)]
 TextOrFalse = Annotated[
     Literal[False] | Text,
     BeforeValidator(lambda value: value if value is False else _as_text(value)),
@@ -211,9 +212,11 @@ class ModelSpec(Section):
         default=None, description="The only columns that this model sees."
     )
     drop: Texts = Field(default=[], description="Columns that this model does not see.")
-    params: Params = Field(default={}, description="Knobs held fixed.")
+    params: PlainParams = Field(default={}, description="Knobs held fixed.")
     space: Space = {}
-    native: Params = Field(default={}, description="Settings passed to the library as they are.")
+    native: PlainParams = Field(
+        default={}, description="Settings passed to the library as they are."
+    )
     tune: bool = True
     early_stopping: bool = True
     device: Literal["cpu", "cuda"] = "cpu"

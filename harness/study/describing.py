@@ -161,7 +161,9 @@ def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:
         finals[each.dataset.name][each.model.name] = each.final.package.key
     return Manifest(
         format=RESULTS_FORMAT,
-        revision=digest(spec, {name: vars(own) for name, own in data.items()}, code, versions)[:8],
+        revision=digest(
+            spec, {name: vars(own) for name, own in data.items()}, code, versions, finals
+        )[:8],
         spec=spec,
         data=data,
         code=code,

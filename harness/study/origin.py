@@ -1,7 +1,9 @@
 """The way back from a results folder to its spec and its data, for `verify` and `export`."""
 
 import copy
+import json
 import os
+import pickle
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +11,8 @@ import pandas as pd
 from harness.data.grid import RawTable
 from harness.data.holdout import is_file
 from harness.errors import InputError
+from harness.files import as_json
+from harness.models.team_code import TeamModules
 from harness.seeds import digest
 from harness.spec.document import Document
 from harness.spec.loading import load_spec
@@ -16,11 +20,15 @@ from harness.spec.schema import DatasetSpec, Spec
 from harness.study.manifest import Manifest
 
 _ORIGIN = ".origin"  # the spec's absolute path, kept apart so that the manifest can be shared
+_SETTINGS = ".settings"  # models' settings, if a spec from Python has some that JSON would alter
 
 
 def origin_files(spec: Spec, document: Document) -> dict[str, bytes]:
     """What the manifest cannot hold."""
     files = {_ORIGIN: os.fsencode(document.path)}
+    settings = [{"params": model.params, "native": model.native} for model in spec.models]
+    if repr(json.loads(as_json(settings))) != repr(settings):
+        files[_SETTINGS] = pickle.dumps(settings)
     for dataset in spec.datasets:
         if dataset.frame is not None:
             frame = RawTable.of(dataset.frame).frame.apply(_for_parquet)
@@ -42,6 +50,10 @@ def recorded_spec(folder: Path, manifest: Manifest) -> tuple[Spec, Document]:
         if not DatasetSpec.model_validate(dataset).sources:  # it was a DataFrame
             dataset["path"] = str((folder / _frame_file(dataset["name"])).resolve())
     home = spec_file(folder, manifest).parent
+    if (folder / _SETTINGS).exists():
+        with TeamModules(home):
+            settings = pickle.loads((folder / _SETTINGS).read_bytes())
+        content["models"] = [m | own for m, own in zip(content["models"], settings, strict=True)]
     document = Document(str(folder / "manifest.json"), home, content)
     spec = document.validate(Spec, content)
     for path in input_files(spec, home):

@@ -167,3 +167,31 @@ def test_a_handful_of_positives_gives_no_verdict_and_keeps_the_baseline():
     (chosen,) = summary.recommendations
     assert (chosen.best, chosen.model, chosen.basis) == ("linear", "constant", "too_few")
     assert (summary.comparisons, summary.leaderboard[0].low) == ([], None)
+
+
+def test_the_test_across_datasets_takes_its_side_from_the_ranks_and_outlives_a_broken_model():
+    leads = [0.001 + d / 1e5 for d in range(13)] + [-0.1 - d / 1e3 for d in range(17)]
+    leads += [0.002 + d / 1e5 for d in range(5)]  # 18 small wins, and 17 large losses
+    board = [Standing(str(d), "broken", "auc", None, 0, 5) for d in range(35)] + [
+        Standing(str(d), model, "auc", 1, 5, 5, Averages(0.7 + own, 0, {}, 0, 0, 0, 0))
+        for d, lead in enumerate(leads)
+        for model, own in (("forest", 0), ("a", lead))
+    ]
+    assert across.answer(across_datasets(board, "forest", []), "forest").startswith("a is worse")
+
+
+def test_the_baseline_is_a_contender_unless_a_shown_interval_beats_it(study):
+    for n_claims in (1, 30, 300):
+        claims = [{"model": "linear", "beats": "good"}] * n_claims
+        summary = judged(study, only=["linear", "good"], baseline="good", claims=claims)
+        (chosen,) = summary.recommendations
+        assert ("good" in chosen.contenders) == (summary.comparisons[0].verdict != "better")
+    assert chosen.model == "good"
+
+
+def test_a_baseline_that_is_narrowly_best_says_how_far_ahead_another_could_be():
+    models = ["linear", {"name": "damped", "model": "linear", "params": {"l2": 100}}]
+    study = trained(loans(), models=models)
+    (chosen,) = judged(study, baseline=summarise(study).leaderboard[0].model).recommendations
+    assert (chosen.basis, chosen.possible_lead > 0) == ("baseline_best", True)
+    assert "could truly lead" in chosen.text

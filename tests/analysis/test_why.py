@@ -129,7 +129,7 @@ def test_drivers_have_shares_and_directions_and_a_leak_is_pointed_out():
     assert own["d"].share < 0.02
     opening = report_files(summary, study.manifest)["report.html"].split(b"</header>")[0]
     assert b"a carries most of the signal" in opening
-    assert why.dominant_feature(views(summarise(planted("bend", True)))[0]) is None
+    assert why.dominant_features(views(summarise(planted("bend", True)))) is None
 
 
 def test_explanations_can_be_turned_off():

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from harness.engine import code
 from tests.helpers import loans, outcomes_of, plan_of
@@ -111,3 +112,13 @@ def test_jobs_that_share_a_search_run_it_once(monkeypatch):
     outcomes = outcomes_of(plan.jobs, plan.datasets)
     assert len(calls) == 6  # three folds, as they are and with noise
     assert not any(map(outcomes.missing, plan.jobs))
+
+
+def test_objects_that_print_alike_have_their_own_keys():
+    def key(last):
+        inner = DecisionTreeClassifier(monotonic_cst=[0] * 35 + [last] + [0] * 5)
+        model = {"name": "m", "model": "sklearn.ensemble:BaggingClassifier"}
+        plan = plan_of(FRAME, "status", models=[model | {"params": {"estimator": inner}}])
+        return plan.jobs[0].tasks[0].key
+
+    assert key(1) == key(1) != key(-1)

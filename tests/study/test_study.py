@@ -161,3 +161,30 @@ def test_a_new_diagnostic_setting_retunes_nothing_and_no_forest_is_kept(folder):
     assert first.timings["tune_seconds"].equals(second.timings["tune_seconds"])
     assert not first.timings["explain_seconds"].equals(second.timings["explain_seconds"])
     assert max(path.stat().st_size for path in STUDY.glob("cells/*")) < 20_000
+
+
+def test_python_objects_among_the_settings_reach_the_export_as_they_were(folder):
+    weights = dict(zip(np.arange(2), np.array([1.0, 30.0]), strict=True))
+    models = [
+        {
+            "name": "tree",
+            "model": "sklearn.tree:DecisionTreeClassifier",
+            "params": {"class_weight": weights, "max_depth": np.int64(1)},
+        },
+        {
+            "name": "bayes",
+            "model": "sklearn.naive_bayes:GaussianNB",
+            "params": {"priors": np.array([0.3, 0.7])},
+        },
+    ]
+    assert harness.run(spec_of(models=models), quiet=True).failures.empty
+    assert cli("export", STUDY, "--model", "tree", "--output", "m.joblib").exit_code == 0
+    assert harness.load_model("m.joblib").predict_proba(loans())[:, 1].mean() > 0.75
+
+
+def test_a_model_whose_code_was_edited_is_not_exported_under_the_old_run(folder):
+    Path("team.py").write_text(STRICT)
+    cli("run", write_spec(folder, models=[{"name": "ours", "model": "team:make"}]))
+    Path("team.py").write_text(STRICT.replace("Regression()", "Regression(C=1e-6)"))
+    refused = cli("export", STUDY, "--model", "ours", "--output", "m")
+    assert (refused.exit_code, "changed after this run" in refused.output) == (2, True)
