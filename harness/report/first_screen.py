@@ -35,7 +35,9 @@ class FirstScreen:
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
     """The answer is to the spec's question, which need not be which model to use."""
     first, several = datasets[0], len(datasets) > 1
-    recommendation = f"On {first.name}: " * several + first.recommendation.text
+    recommendation = first.recommendation.text
+    if several:
+        recommendation = _on(first, recommendation)
     swept = sweeps.answer(first, spec.sweep.over) if spec.sweep else None
     over_all = across.answer(summary.ranks, summary.baseline) if summary.ranks else None
     tally = claims.tally(summary.claims) if summary.claims else None
@@ -50,11 +52,18 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
         asks_otherwise = tally and not any(
             claims.is_about_winning(c, first) for c in summary.claims
         )
-        if swept or asks_otherwise:
-            answer = f"On {first.name}: " * several + swept if swept else str(facts.pop("Claims"))
-            facts = {"Without the sweep" if swept else "Which model": recommendation} | facts
+        if swept:
+            answer = _on(first, swept) if several else swept
+            facts = {"Without the sweep": recommendation} | facts
+        elif asks_otherwise:
+            answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
     shown: list[Block] = [Paragraph(text, label=label) for label, text in facts.items() if text]
     return FirstScreen(Paragraph(answer, "lead"), shown, picture)
+
+
+def _on(view: View, sentence: str) -> str:
+    is_name = sentence.startswith(tuple(view.board))
+    return f"On {view.name}, {sentence if is_name else sentence[0].lower() + sentence[1:]}"
 
 
 def _facts(view: View) -> dict[str, str | None]:

@@ -104,7 +104,7 @@ def _causes(sources: list[GapSource]) -> str:
         text = f"{loser} misses {in_words([f'{_cause(s)} ({s.share:.0%})' for s in said])}"
         text = text.replace("%)", "% of the gap)", 1)
     others = sum(s.share for s in sources[:-1] if s.kind != "variance" and s not in said)
-    text += f"; other effects add {others:.0%}" if others >= _WORTH_SAYING else ""
+    text += f"; smaller effects make up {others:.0%}" if others >= _WORTH_SAYING else ""
     rest = sources[-1].share
     if rest < -_WORTH_SAYING:
         return f"{text}; put right, it would more than close the gap."
@@ -147,11 +147,8 @@ def _sources(view: View, gap: GapDetails) -> Iterator[Block]:
         "95% interval. The parts add up to 100%; a negative one is ground that it would lose."
     )
     yield Figure(why_figures.sources(names, sources), caption)
-    rows = [
-        [name, _share(source), view.number(source.gain, signed=True)]
-        for name, source in zip(names, sources, strict=True)
-    ]
-    header = ["Source", "Share of the gap", f"Gain in {view.metric.label}"]
+    rows = [[name, _share(source)] for name, source in zip(names, sources, strict=True)]
+    header = ["Source", "Share of the gap"]
     yield Folded("The sources, as a table", [Table(header, rows)])
     drawn = [pair for pair in zip(sources, gap.outcomes, strict=True) if pair[1]]
     for source, profiles in drawn[:_NAMED_SOURCES]:
