@@ -26,9 +26,8 @@ def tally(claims: list[JudgedClaim]) -> str:
     if len(claims) == 1:
         return f"The claim that {claims[0].text} is {claims[0].verdict}."
     if len(verdicts) == 1:
-        return (
-            f"All {len(claims)} claims made beforehand are {verdicts[0][0]}; each is listed below."
-        )
+        every = "Both" if len(claims) == 2 else f"All {len(claims)}"
+        return f"{every} claims made beforehand are {verdicts[0][0]}; each is listed below."
     counts = [f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in verdicts]
     return f"Of the {len(claims)} claims made beforehand, {in_words(counts)}; each is listed below."
 

@@ -38,7 +38,9 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
     recommendation = first.recommendation.text
     if several:
         recommendation = _on(first, recommendation)
-    swept = sweeps.answer(first, spec.sweep.over) if spec.sweep else None
+    about_time = {judged.claim.metric for judged in summary.claims} == {"fit_seconds"}
+    answer_sweep = sweeps.answer_on_time if about_time else sweeps.answer
+    swept = answer_sweep(first, spec.sweep.over) if spec.sweep else None
     over_all = across.answer(summary.ranks, summary.baseline) if summary.ranks else None
     tally = claims.tally(summary.claims) if summary.claims else None
     of_all = {"Claims": tally, "Doubts": _doubts(summary, datasets, spec)}

@@ -57,7 +57,9 @@ def _bias_variance(view: View, records: list[BiasVariance]) -> Iterator[Block]:
         if record.model == view.dataset.challenger and record.bias_gap and record.variance_gap:
             words = {"better": "lower", "worse": "higher", "inconclusive": "not clearly different"}
             bias, variance = words[record.bias_gap.verdict], words[record.variance_gap.verdict]
-            subject = f"Against {view.baseline}, the bias of {record.model}"
+            subject = (
+                f"At half the training size, against {view.baseline}, the bias of {record.model}"
+            )
             yield Paragraph(f"{subject} is {bias}, and its variance is {variance}.")
     known = records[0].true_bias is not None
     yield Table(

@@ -27,6 +27,24 @@ def answer(view: View, over: str) -> str | None:
     return " ".join(_best_value(view, over, each) for each in answers[:_MAX_SENTENCES]) or None
 
 
+def answer_on_time(view: View, over: str) -> str | None:
+    """For a spec whose claims are all about the time to fit."""
+    details = view.dataset.details
+    if details is None or len(details.sweep_answers) < 2:
+        return None
+    times = {(each.model, each.value): each.fit_seconds for each in details.sweep}
+    ordered = sorted(details.sweep_answers, key=lambda each: times[each.model, each.last])
+    quickest, slowest = (
+        f"from {seconds(times[each.model, each.first])} to {seconds(times[each.model, each.last])} "
+        f"for {each.model}"
+        for each in (ordered[0], ordered[-1])
+    )
+    return (
+        f"As {over} goes from {ordered[0].first} to {ordered[0].last}, the time to fit goes "
+        f"{quickest}, the quickest, and {slowest}, the slowest."
+    )
+
+
 def _against_baseline(view: View, over: str, own: SweepAnswer, answers: list[SweepAnswer]) -> str:
     gap, theirs = own.change_gap, next(each for each in answers if each.model == view.baseline)
     assert gap

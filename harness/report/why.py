@@ -87,10 +87,11 @@ def _bias_or_variance(view: View, gap: GapDetails) -> str:
             f"{gap.winner} wins by lower bias, not lower variance: its predictions {varies} "
             f"those of {gap.loser} from one training sample to the next."
         )
+    size = "only " * (part.share < _MOST) + _share(part)
     mainly = "mainly" if part.low > _MOST or part.high < _MOST else "probably"
     return (
         f"{gap.winner} wins {mainly} by lower {'variance' if part.share > _MOST else 'bias'}: "
-        f"{_share(part)} of the gap comes from {gap.loser} varying more from one training sample "
+        f"{size} of the gap comes from {gap.loser} varying more from one training sample "
         "to the next."
     )
 

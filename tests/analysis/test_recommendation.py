@@ -195,3 +195,13 @@ def test_a_baseline_that_is_narrowly_best_says_how_far_ahead_another_could_be():
     (chosen,) = judged(study, baseline=summarise(study).leaderboard[0].model).recommendations
     assert (chosen.basis, chosen.possible_lead > 0) == ("baseline_best", True)
     assert "could truly lead" in chosen.text
+
+
+def test_a_sweep_whose_claims_are_about_time_is_headlined_by_time():
+    study = trained(
+        loans(),
+        models=["constant", booster("long", rounds=300)],
+        sweep={"over": "train_size", "values": [1.0, 100]},
+        claims=[{"model": "constant", "beats": "long", "metric": "fit_seconds"}],
+    )
+    assert "from 100 to 1.0, the time to fit goes" in first_screen(summarise(study), study)
