@@ -5,7 +5,7 @@ import pytest
 
 from harness.errors import InputError
 from harness.models.pipeline import TrainingSet
-from harness.search.space import resolve
+from harness.search.resolving import resolve
 from harness.spec.loading import load_spec
 from tests.helpers import loans, prepared, spec_of
 
