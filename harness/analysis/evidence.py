@@ -48,6 +48,7 @@ class Evidence:
         self.baseline, self.main = spec.baseline_name, Quantity(self.metric.name)
         self._claimed, self.n_claims = claimed, n_claims
         self._measured: dict[tuple[str, Quantity], Measurement | None] = {}
+        self._gaps: dict[tuple[Quantity, int], dict[str, Estimate]] = {}
 
     @cached_property
     def averages(self) -> dict[str, Averages]:
@@ -140,6 +141,11 @@ class Evidence:
 
     def gaps_to_baseline(self, quantity: Quantity, family: int = 1) -> dict[str, Estimate]:
         """They hold together, as one of `family` such sets."""
+        if (quantity, family) not in self._gaps:
+            self._gaps[quantity, family] = self._joint_gaps(quantity, family)
+        return self._gaps[quantity, family]
+
+    def _joint_gaps(self, quantity: Quantity, family: int) -> dict[str, Estimate]:
         others = [model for model in self.ranked if model != self.baseline]
         differences = {m: d for m in others if (d := self.difference(m, self.baseline, quantity))}
         gaps = jointly(differences, family)

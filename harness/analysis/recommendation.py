@@ -38,11 +38,8 @@ def choose(
     best, rival = next(iter(means), None), next((m for m in means if m != baseline), None)
     gap = next((pair for pair in pairs if (pair.model, pair.against) == (rival, baseline)), None)
     sign = METRICS[board[0].metric].sign
-    basis = _basis(best, baseline, gap, sign, margin or 0)
-    if basis == "not_compared" and rival and baseline in means:
-        text = f"Keep {baseline}: there are too few rows of the rarer class to compare the models."
-        return Recommendation(board[0].dataset, baseline, contenders, text, "too_few", best)
-    model = baseline if basis in ("baseline_best", "undecided", "within_margin") else best
+    basis = _basis(list(means), baseline, gap, sign, margin or 0)
+    model = best if basis in ("beats_baseline", "not_compared", "none_finished") else baseline
     chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best)
     close = basis == "baseline_best" and gap and gap.lead(sign).high > (margin or 0)
     if gap and (basis == "undecided" or close):
@@ -56,13 +53,13 @@ def choose(
 
 
 def _basis(
-    best: str | None, baseline: str, gap: Comparison | None, sign: int, needed: float
+    ranked: list[str], baseline: str, gap: Comparison | None, sign: int, needed: float
 ) -> Basis:
-    if best is None:
+    if not ranked:
         return "none_finished"
     if gap is None:
-        return "not_compared"
-    if best == baseline:
+        return "too_few" if baseline in ranked and len(ranked) > 1 else "not_compared"
+    if ranked[0] == baseline:
         return "baseline_best"
     lead = gap.lead(sign)
     if lead.low > needed:
@@ -79,6 +76,9 @@ def _text(
 ) -> str:
     if chosen.best is None:
         return "No model finished every fold, so none can be recommended."
+    if chosen.basis == "too_few":
+        cause = "there are too few rows of the rarer class to compare the models"
+        return f"Keep {chosen.model}: {cause}."
     metric = METRICS[first.metric]
     like = score_scale(means[chosen.best], metric.sign)
     scores = {model: number(mean, like=like) for model, mean in means.items()}

@@ -99,6 +99,7 @@ def _details(evidence: Evidence, gap: GapDetails | None) -> Details:
 
 def _score_of_truth(evidence: Evidence) -> float | None:
     rows, about = evidence.tested, evidence.protocol.about
-    if rows.truth is None or about.task == "multiclass":
+    if not evidence.knows_truth:
         return None
+    assert rows.truth is not None
     return evidence.metric(rows.y, as_output(rows.truth, len(about.labels)), rows.weights)
