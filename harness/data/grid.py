@@ -176,3 +176,8 @@ def _summarises(lead: str, cell: str, column: pd.Series, certain: bool) -> bool:
     # A row of totals may hold the means of rates, or count rows that were since filtered out.
     beyond_any_row = not certain and abs(given) > 2 * np.abs(values).max()
     return bool(np.isclose(given, values.sum(), 1e-6, rounding) or is_mean or beyond_any_row)
+
+
+def as_written(values: pd.Series) -> pd.Series:
+    """As text, so that 007 stays 007. A gap does not turn a typed file's 7 into 7.0."""
+    return values.convert_dtypes().astype("str").fillna("").str.strip()

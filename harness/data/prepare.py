@@ -11,7 +11,7 @@ import pandas as pd
 from harness.data.checks import review, unusable_columns
 from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
-from harness.data.grid import RawTable
+from harness.data.grid import RawTable, as_written
 from harness.data.holdout import append_holdout, require_alike
 from harness.data.questions import OpenQuestions, Question
 from harness.data.remarks import Remark
@@ -28,7 +28,7 @@ class Prepared:
     spec: DatasetSpec
     data: Dataset
     holdout: Dataset | None
-    context: pd.DataFrame  # by `Dataset.rows`: segments, existing scores, truth and time
+    context: pd.DataFrame  # by `Dataset.rows`: segments, existing scores, id, truth and time
     columns: list[Column]  # the source columns behind the features
     target: Column
     remarks: list[Remark]
@@ -64,7 +64,7 @@ def prepare(
     roles = {key: read(name)[0] for key in keys for name in find(key)}
     scores = {name: read(reader.find(name))[0] for name in score_columns}
     taken = {values.name for values in (roles | scores).values()}
-    unused = {*find("drop")} - {*find("keep")} | taken
+    unused = {*find("drop")} - {*find("keep")} | {*find("id")} | taken
     candidates = {name: read(name) for name in table.frame if name not in unused}
     values = {name: series for name, (series, _) in candidates.items()}
 
@@ -81,7 +81,7 @@ def prepare(
     rows.set_aside(checked)
     unseen = {name: values[name] for name in values if name not in rows.columns}
     if not spec.time:
-        dropped = [name for name in find("drop") if name in unused - taken]
+        dropped = [name for name in find("drop") + find("id") if name in unused - taken]
         unseen |= {name: _read_dropped(table, spec, name) for name in dropped}
     found = review(
         rows.training(rows.columns), rows.training(unseen), rows.data, spec, find("keep"), ask
@@ -97,6 +97,8 @@ def prepare(
         name: read(found)[0] for name, found in zip(spec.segments, find("segments"), strict=True)
     }
     context = {f"({key})": roles[key] for key in ("time", "truth") if key in roles}
+    if spec.id:
+        context["(id)"] = as_written(table.frame[reader.find(spec.id, "id")])
     target = read(find("target")[0])[1]
     notes = [Remark("warning", f"Warning: {text}") for text in dict.fromkeys(table.warnings)]
     notes += [Remark("note", text) for text in dict.fromkeys(table.notes)]

@@ -164,6 +164,9 @@ class DatasetSpec(Reading):
     task: TaskType | None = None
     positive: Text | None = None
     metric: str | None = None
+    id: Text | None = Field(
+        default=None, description="Names each row in predictions and scored files; not a feature."
+    )
     drop: Texts = []
     keep: Texts = Field(
         default=[], description="Columns to use although the checks would set them aside."

@@ -50,12 +50,13 @@ def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Prot
     segments = {column: _levels(prepared.context[column]) for column in prepared.spec.segments}
 
     def context(data: Dataset) -> Context:
-        times, truth = (
+        times, truth, ids = (
             prepared.context[role].to_numpy()[data.rows] if role in prepared.context else None
-            for role in ("(time)", "(truth)")
+            for role in ("(time)", "(truth)", "(id)")
         )
         own = {name: Levels(each.names, each.codes[data.rows]) for name, each in segments.items()}
-        return Context(data.rows, data.y, data.weights_or_ones, data.units, times, truth, own)
+        ids = None if ids is None else np.strings.encode(ids.astype(str))
+        return Context(data.rows, data.y, data.weights_or_ones, data.units, times, truth, own, ids)
 
     return Protocol(
         about=_description(dataset, plans, spec),

@@ -31,6 +31,7 @@ class Context:
     times: Array | None  # dates or numbers
     truth: Array | None
     segments: dict[str, Levels]
+    ids: Array | None = None  # UTF-8 bytes, where the spec names an `id`
 
     def __len__(self) -> int:
         return len(self.y)
@@ -54,6 +55,7 @@ class Context:
             times=None if self.times is None else self.times[positions],
             truth=None if self.truth is None else self.truth[positions],
             segments={k: Levels(v.names, v.codes[positions]) for k, v in self.segments.items()},
+            ids=None if self.ids is None else self.ids[positions],
         )
 
     def in_segment(self, segment: tuple[str, str] | None) -> Array:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
@@ -111,6 +112,8 @@ def _predictions(
     """Classes are under `label` and `predicted_label`; numbers under `target` and `prediction`."""
     labels = protocol.about.labels
     table = pd.DataFrame(place | {"row": rows.source_rows, "target": rows.y})
+    if rows.ids is not None:
+        table.insert(len(place) + 1, "id", np.strings.decode(rows.ids))
     columns = prediction_columns(outputs, labels)
     if labels:
         table["label"] = pd.array(labels, dtype="str").take(rows.y.astype(int))

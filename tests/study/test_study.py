@@ -1,5 +1,6 @@
 """A results folder stands on its own, and never costs anyone a file."""
 
+import io
 import json
 import shutil
 from pathlib import Path
@@ -15,6 +16,7 @@ from harness.data.generators import loan_book
 from harness.machine import this_machine
 from harness.study.folder import read_manifest
 from harness.study.study import Study
+from harness.study.tables import table_files
 from tests.helpers import cli, loans, mlflow_runs, spec_of, trained, write_spec
 
 STUDY = Path("results/study")
@@ -188,3 +190,15 @@ def test_a_model_whose_code_was_edited_is_not_exported_under_the_old_run(folder)
     Path("team.py").write_text(STRICT.replace("Regression()", "Regression(C=1e-6)"))
     refused = cli("export", STUDY, "--model", "ours", "--output", "m")
     assert (refused.exit_code, "changed after this run" in refused.output) == (2, True)
+
+
+def test_an_id_is_no_feature_and_follows_its_row_as_written(tmp_path):
+    frame = loans().assign(ref=[f"{row:05}" if row else "né" for row in range(400)])
+    study = trained(frame, dataset={"id": "REF"}, models=["linear"])
+    (tmp_path / "study.npz").write_bytes(study.to_bytes())
+    files = table_files(Study.read(tmp_path / "study.npz"))
+    predictions = pd.read_parquet(io.BytesIO(files["predictions.parquet"]))
+    assert list(predictions["id"]) == list(frame["ref"][predictions["row"]])
+    about = study.datasets[0].protocol.about
+    assert "3 features" in about.description
+    assert not [remark for remark in about.remarks if remark.column == "ref"]
