@@ -39,6 +39,15 @@ class Format(StrEnum):
     onnx = "onnx"
 
 
+class Form(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    json = "json"
+
+
+OutputForm = Annotated[Form, Option("--format", help="How to print the answer.")]
+
+
 @app.callback()
 def _collect_rarely() -> None:
     # Collecting garbage would add half to the time of imports, and half a second to the exit.
@@ -131,6 +140,37 @@ def verify(
 
         same = [verify(folder, quick, tolerance, against, workers) for folder in folders]
     raise typer.Exit(0 if all(same) else 1)
+
+
+@app.command()
+def history(folder: Folder, form: OutputForm = Form.text) -> None:
+    """List a folder's revisions: when each was run, what changed, and the scores."""
+    with _statuses():
+        from harness.commands.history import show_history
+
+        show_history(folder, form.value)
+
+
+@app.command()
+def compare(
+    old: Annotated[str, Argument(help="DIR/NAME, DIR/NAME@REVISION or DIR/NAME@previous.")],
+    new: Annotated[str, Argument(help="The results to judge, named in the same way.")],
+    fail_if_worse: Annotated[
+        float | None,
+        Option(
+            metavar="BY",
+            help="Exit 1 if a model failed, vanished, or is shown to be worse and lost more "
+            "than BY, in the metric's units.",
+        ),
+    ] = None,
+    form: OutputForm = Form.text,
+) -> None:
+    """Give each model's change between two revisions, with an interval and a verdict."""
+    with _statuses():
+        from harness.commands.compare import show_changes
+
+        passed = show_changes(old, new, fail_if_worse, form.value)
+    raise typer.Exit(0 if passed else 1)
 
 
 @app.command()

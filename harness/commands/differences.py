@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from harness.study.edits import plain_text
+
 _PLACE = ["dataset", "model", "repeat", "fold", "value", "row"]
 _OF_ONE_RUN = ("machines", "holdout_looks", "sha256")  # these, like timings, no rerun repeats
 _ROUNDED = ("text", "outlook", "findings", "rows_to_settle")  # a last digit can tip these
@@ -45,7 +47,8 @@ def between_tables(stored: pd.DataFrame, fresh: pd.DataFrame, sample: bool) -> D
             gaps = ((after - before).abs() / size).fillna(np.inf).where(differs, 0)
         at = int(gaps.argmax())
         place = " / ".join(map(str, fresh.index[at]))
-        where = f"{column} of {place} was {before.iloc[at]} and is {after.iloc[at]}"
+        was, now = plain_text(before.iloc[at]), plain_text(after.iloc[at])
+        where = f"{column} of {place} was {was} and is {now}"
         found.append(Difference(gaps.iloc[at], where))
     return max(found, key=lambda each: each.size)
 
@@ -73,7 +76,7 @@ def _differences(before: Any, after: Any, place: str, same_run: bool) -> Iterato
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from _differences(*pair, f"{place}[{index}]", same_run)
     else:
-        where = f"{place.lstrip('.')} was {before!r:.80} and is {after!r:.80}"
+        where = f"{place.lstrip('.')} was {plain_text(before):.80} and is {plain_text(after):.80}"
         numbers = isinstance(before, float) and isinstance(after, float)
         # Gaps and p-values near 0 carry the rounding of the far larger scores behind them.
         size = abs(after - before) / max(abs(before), abs(after), 1e-3) if numbers else math.inf

@@ -13,6 +13,7 @@ from harness.commands.loading import Loaded, load
 from harness.commands.training import Trainer
 from harness.study.assembling import cell_of, study_of
 from harness.study.describing import manifest_of
+from harness.study.edits import Edit, Part, by_part, edits_between
 from harness.study.folder import STUDY_FILE, own_files, read_json, read_manifest
 from harness.study.manifest import Manifest
 from harness.study.origin import current_spec, spec_file
@@ -114,13 +115,14 @@ def _show(
 
 
 def _changes(before: Manifest, after: Manifest, with_spec: bool) -> list[str]:
-    changes = []
-    for part in ("data", "spec", "code", "versions"):
-        old, new = getattr(before, part), getattr(after, part)
-        keys = [key for key in old if key in new and old[key] != new[key]]
-        if part == "versions":
-            part, keys = "library versions", [f"{key} {old[key]} to {new[key]}" for key in keys]
-        if keys and (with_spec or part != "spec"):
-            changes.append(f"{part} ({', '.join(keys)})")
+    edits = [edit for edit in edits_between(before, after) if with_spec or edit.part != "spec"]
+    changes = [_in_words(part, own) for part, own in by_part(edits).items()]
     machines = [manifest.hardware.architecture for manifest in (before, after)]
     return changes + [f"processor ({' to '.join(machines)})"] * (machines[0] != machines[1])
+
+
+def _in_words(part: Part, edits: list[Edit]) -> str:
+    texts = "; ".join(edit.text for edit in edits)
+    if part == "library versions":
+        return f"{part} ({texts})"
+    return f"{part} ({', '.join(dict.fromkeys(edit.subject for edit in edits))}); {texts}"

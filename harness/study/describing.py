@@ -22,6 +22,7 @@ from harness.search.tuner import most_fits
 from harness.seeds import digest
 from harness.spec.document import Document
 from harness.spec.schema import Spec
+from harness.study.checksums import column_checksums
 from harness.study.manifest import RESULTS_FORMAT, Fingerprints, Manifest
 from harness.study.protocol import (
     Context,
@@ -175,6 +176,7 @@ def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:
         python=platform.python_version(),
         commit=_commit(document.folder),
         hardware=this_machine(),
+        columns={each.name: column_checksums(each.prepared) for each in plan.inputs},
     )
 
 

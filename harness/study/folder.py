@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from harness.files import as_json, write_atomically
 from harness.records import as_record
 from harness.spec.schema import Spec
 from harness.study.manifest import RESULTS_FORMAT, Manifest
+from harness.study.revision_log import LOG_FILE, extended_log, kept_folder, read_log
 
 STUDY_FILE = "study.npz"
 _ALWAYS = (
@@ -66,7 +68,8 @@ def read_manifest(folder: Path) -> Manifest:
 def result_files(spec: Spec) -> list[str]:
     """The names that a run of this spec writes."""
     held = any(dataset.holdout for dataset in spec.datasets)
-    return [*_ALWAYS, *(_WITH_HOLDOUT if held else ()), *(_WITH_SWEEP if spec.sweep else ())]
+    optional = [*(_WITH_HOLDOUT if held else ()), *(_WITH_SWEEP if spec.sweep else ())]
+    return [*_ALWAYS, LOG_FILE, *optional]
 
 
 def own_files(folder: Path) -> dict[str, list[str]]:
@@ -78,6 +81,8 @@ def own_files(folder: Path) -> dict[str, list[str]]:
         names = result_files(Spec.model_validate(read_manifest(folder).spec))
     except ValueError:
         return {}
+    if not read_log(folder):  # a file of that name is then someone else's
+        names.remove(LOG_FILE)
     return {name: [_hash(folder / name)] for name in names if (folder / name).is_file()}
 
 
@@ -99,15 +104,30 @@ def publish(folder: Path, files: dict[str, bytes], revision: str, say: Say) -> N
     try:
         earlier = read_manifest(folder).revision
     except InputError:
-        earlier = revision
-    if earlier != revision:
+        earlier = None
+    commit = json.loads(files["manifest.json"])["commit"]
+    files = files | {LOG_FILE: extended_log(folder, earlier, revision, commit)}
+    if earlier and earlier != revision:
         keep_in_history(folder, earlier)
     rewrite(folder, files, say, remove=own_files(folder).keys() - files.keys())
+    _retire_if_outdated(kept_folder(folder, revision), files)
+
+
+def _retire_if_outdated(kept: Path, files: dict[str, bytes]) -> None:
+    """A revision that comes back can end otherwise, as when a fit no longer runs out of time."""
+
+    def as_kept(name: str) -> bytes | None:
+        return (kept / name).read_bytes() if (kept / name).exists() else None
+
+    scores = ("folds.csv", "holdout_predictions.parquet")
+    if kept.exists() and any(as_kept(name) != files.get(name) for name in scores):
+        (replaced := kept.with_name("replaced")).mkdir(exist_ok=True)
+        kept.rename(replaced / f"{kept.name}-{time.time_ns()}")
 
 
 def keep_in_history(folder: Path, revision: str) -> None:
     """Copy the result files as they are now, unless that revision is kept already."""
-    own, kept = own_files(folder), folder / "history" / revision
+    own, kept = own_files(folder), kept_folder(folder, revision)
     if kept.exists():
         return
     partial = kept.with_suffix(".partial")
@@ -120,7 +140,7 @@ def keep_in_history(folder: Path, revision: str) -> None:
 
 def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:
     """Receipts go first and the manifest last, so that a kill leaves no file unaccounted for."""
-    check_free(folder, [name for name in files if name in _RESULT_FILES])
+    check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE)])
     own = own_files(folder)
     for name in own.keys() & {*files, *remove}:
         path = folder / name

@@ -1,12 +1,13 @@
 """What a run was made from. The revision is a hash of its spec, data, code and versions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from harness.files import as_json
 from harness.machine import Machine
 
 RESULTS_FORMAT = 1
+TARGET = "(target)"  # its name among the checksums
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,14 @@ class Fingerprints:
     training: str
     holdout: str | None
     context: str
+
+
+@dataclass(frozen=True)
+class Checksums:
+    """By column. They show which columns changed, and ignore the order of the rows."""
+
+    training: dict[str, str]
+    holdout: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Manifest:
     python: str
     commit: str | None
     hardware: Machine
+    columns: dict[str, Checksums] = field(default_factory=dict)  # by dataset; 0.2.0 kept none
 
     def to_bytes(self) -> bytes:
         return as_json(self)

@@ -1,0 +1,89 @@
+"""`Changes`: what became of each model between two revisions, and whether that passes a gate."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.analysis.estimate import Verdict
+from harness.analysis.pairing import Pairing
+from harness.analysis.summary import Lead, Number, Scope
+from harness.metrics import METRICS
+from harness.study.edits import Edit
+
+CHANGES_FORMAT = 1
+
+ChangeVerdict = Verdict | Literal["unchanged", "added", "vanished", "failed", "not compared"]
+
+
+@dataclass(frozen=True)
+class Change:
+    dataset: str
+    scope: Scope
+    model: str
+    metric: str
+    verdict: ChangeVerdict
+    old: Number = None  # on the paired rows, where rows are paired
+    new: Number = None
+    difference: Number = None  # new minus old
+    low: Number = None
+    high: Number = None
+    p: Number = None
+
+    @property
+    def gain(self) -> Lead | None:
+        """The difference, turned so that more is better whatever the metric."""
+        if self.difference is None or self.low is None or self.high is None:
+            return None
+        return Lead.of(self.difference, self.low, self.high, METRICS[self.metric].sign)
+
+
+@dataclass(frozen=True)
+class Footing:
+    """How the two sides of a dataset's folds, or of its holdout, were set against each other."""
+
+    dataset: str
+    scope: Scope
+    pairing: Pairing
+    old_name: str  # of the dataset
+    old_metric: str  # that the old side was tuned for
+    reweighted: bool
+
+
+@dataclass(frozen=True)
+class Gate:
+    by: float
+    outcome: Literal["passed", "failed", "undecided"]
+    reasons: list[Change]  # those that failed it, or else those that left it undecided
+
+
+@dataclass(frozen=True)
+class Compared:
+    name: str
+    revision: str
+    commit: str | None
+    guessed: bool = False  # it was taken for the previous revision from the times of files
+
+
+@dataclass(frozen=True)
+class Changes:
+    format: int
+    old: Compared
+    new: Compared
+    edits: list[Edit]
+    footings: list[Footing]
+    changes: list[Change]
+    gate: Gate | None = None
+
+
+def gate(changes: list[Change], by: float) -> Gate:
+    """A holdout's interval is about two particular fits, which a new seed alone can tell apart.
+    So only the folds can show a model to be worse."""
+
+    def fails(change: Change) -> bool:
+        gain = change.gain if change.scope == "cv" else None
+        worse = gain is not None and gain.high < 0 and gain.value < -by
+        return worse or change.verdict in ("failed", "vanished")
+
+    if reasons := list(filter(fails, changes)):
+        return Gate(by, "failed", reasons)
+    unjudged = [each for each in changes if (each.scope, each.verdict) == ("cv", "not compared")]
+    return Gate(by, "undecided" if unjudged else "passed", unjudged)
