@@ -37,6 +37,7 @@ def paired_shifts(
         return measure(metric, side.y, side.weights, side.predictions(model), side.design)
 
     same_folds, shifts, changes = have_same_folds(old.design, new.design), {}, {}
+    unseen: dict[str, float] = {}  # variance that a change's own folds cannot show
     for model in models:
         before = measured(old, model)
         if same_folds and _predict_alike(old, new, model):
@@ -52,9 +53,11 @@ def paired_shifts(
             # A side's folds show how its own fitted models vary, and blur the other side's.
             on_new = after - _regrouped(before, old, model, metric, new.design)
             on_old = _regrouped(after, new, model, metric, old.design) - before
-            changes[model] = max(on_new, on_old, key=_width)
+            lesser, changes[model] = sorted((on_new, on_old), key=_of_fitted_models)
+            unseen[model] = _of_fitted_models(lesser)
     for model, estimate in jointly(changes, family).items():
-        shifts[model] = replace(shifts[model], estimate=estimate)
+        error = math.sqrt(estimate.error**2 + unseen.get(model, 0.0))
+        shifts[model] = replace(shifts[model], estimate=replace(estimate, error=error))
     return shifts
 
 
@@ -130,8 +133,12 @@ def _regrouped(
     return replace(own, design=other, folds=folds, parts=own.parts[repeats], checksum=None)
 
 
-def _width(change: Measurement) -> float:
-    return found.high - found.low if (found := change.estimate()) else math.inf
+def _of_fitted_models(change: Measurement) -> float:
+    """The part of its variance that the rows do not explain."""
+    found, of_rows = change.estimate(), change.row_errors()
+    if found is None or of_rows is None:
+        return 0.0
+    return max(0.0, found.error**2 - float(np.square(of_rows).sum()))
 
 
 def _apart(old: Estimate, new: Estimate, family: int) -> Estimate:
