@@ -53,7 +53,7 @@ def paired_shifts(
             # A side's folds show how its own fitted models vary, and blur the other side's.
             on_new = after - _regrouped(before, old, model, metric, new.design)
             on_old = _regrouped(after, new, model, metric, old.design) - before
-            lesser, changes[model] = sorted((on_new, on_old), key=_of_fitted_models)
+            lesser, changes[model] = sorted((on_new, on_old), key=_error)
             unseen[model] = _of_fitted_models(lesser)
     for model, estimate in jointly(changes, family).items():
         error = math.sqrt(estimate.error**2 + unseen.get(model, 0.0))
@@ -131,6 +131,10 @@ def _regrouped(
     )
     folds += own.value - np.nanmean(folds)
     return replace(own, design=other, folds=folds, parts=own.parts[repeats], checksum=None)
+
+
+def _error(change: Measurement) -> float:
+    return found.error if (found := change.estimate()) else math.inf
 
 
 def _of_fitted_models(change: Measurement) -> float:
