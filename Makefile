@@ -13,7 +13,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock --editable .
+	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --no-deps --requirement requirements.lock --editable .
 	touch $@
 
 bench: SPECS = $(CORE)
