@@ -17,6 +17,10 @@ from harness.analysis.estimate import UNBOUNDED, Estimate
 from harness.arrays import Array
 
 _REPEAT_INFLATION = 0.2  # repeats average out noise, but not what comes of sharing rows
+# Regression models that err on different rows also vary more from fit to fit than few folds show.
+_DISAGREEMENT_INFLATION, _MOST_DISAGREEMENT = 5.0, 0.5
+_CHANCE_SPREAD = 1.5  # folds often vary this much more than their rows explain, by chance alone
+_GROWTH = 2.0  # an error's spread is in proportion to it, so its variance grows twice as fast
 _USEFUL_REPEATS = 3.5  # more only reshuffle the same rows
 _HALL = 0.75  # the share of the skew that matches Hall's correction of the t at the 95% level
 # A sample understates a heavy tail. On a holdout, no inflation makes up for any of that.
@@ -38,6 +42,7 @@ class Measurement:
     # Each row also trains the models that score the others, which multiplies the rows' variance.
     inflation: float = 1.0
     gap_inflation: float = 1.0  # the same, for a gap between two such scores
+    unpaired: float = 0.0  # of a gap: the rows' variance in one of its two scores, on average
     heavy_tailed: bool = False  # a row's error has no bound
     is_score: bool = False  # of one model or an average of models, rather than a gap
     too_few: bool = False  # rows for any interval
@@ -66,6 +71,7 @@ class Measurement:
             resolution=max(self.resolution, other.resolution) / 2,  # a hard row is hard for both
             ruin=(max(self.ruin[0], other.ruin[1]), max(self.ruin[1], other.ruin[0])),
             inflation=self.gap_inflation,
+            unpaired=(self._row_variance + other._row_variance) / 2,
             is_score=False,
             too_few=self.too_few or other.too_few,
             checksum=None,
@@ -91,7 +97,8 @@ class Measurement:
         if self.too_few or len(self._defined) < (1 if self.design.is_holdout else 2):
             return None
         if (parts := self._usable_parts) is None:
-            (variance, df), tails = self._by_folds(), (0.0, 0.0)
+            variance, df = self._by_folds()
+            tails = self._tails_by_folds(variance)
         else:
             (variance, df), tails = self._by_rows(parts), self._tails(parts)
         return Estimate(self.value, math.sqrt(variance), df, family, (), tails, self.limits)
@@ -116,12 +123,24 @@ class Measurement:
         return min(len(self._defined), _USEFUL_REPEATS * self.design.n_folds)
 
     @property
+    def _row_variance(self) -> float:
+        return 0.0 if self.parts is None else float(np.square(self.parts.mean(axis=0)).sum())
+
+    @property
+    def _disagreement(self) -> float:
+        """The share of two regression scores' variance that pairing their rows leaves."""
+        if not (self.heavy_tailed and self.unpaired):
+            return 0.0
+        return min(self._row_variance / self.unpaired, _MOST_DISAGREEMENT)
+
+    @property
     def _row_factor(self) -> float:
         if self.design.is_holdout:
             return 1.0
         # Few folds often agree by chance, which hides how much the fitted models move a gap.
         hidden = 0.0 if self.is_score else 1 / max(1, self._useful_folds - 1) ** 2
-        return self.inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
+        inflation = self.inflation + _DISAGREEMENT_INFLATION * self._disagreement
+        return inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
 
     def _by_folds(self) -> tuple[float, float]:
         """The variance and degrees of freedom of the corrected t."""
@@ -132,7 +151,7 @@ class Measurement:
     def _by_rows(self, parts: Array) -> tuple[float, float]:
         """The rows' variance plus the fitted models', and Satterthwaite's degrees of freedom."""
         # Rows that all agree, as under a perfect score, do not show that no row could differ.
-        of_rows = self._row_factor * max(np.square(parts.mean(axis=0)).sum(), self.resolution**2)
+        of_rows = self._row_factor * max(self._row_variance, self.resolution**2)
         of_models = 0.0 if self.design.is_holdout else self._of_models(parts)
         variance, df = of_rows + of_models, max(1, self.n_units - 1)
         if of_models:
@@ -143,9 +162,18 @@ class Measurement:
     def _of_models(self, parts: Array) -> float:
         """What the folds' spread adds to the variance, beyond what their test rows explain."""
         explained = np.square(parts).sum() * len(self._defined) / self.design.n_repeats**2
-        excess = max(0.0, float(self._defined.var(ddof=1) - explained))
+        chance = 1.0 if self.is_score or self.design.ordered else _CHANCE_SPREAD
+        excess = max(0.0, float(self._defined.var(ddof=1) - chance * explained))
         lasting = self.design.shared if self.design.ordered else 0.0  # in time, it may be drift
         return excess * (1 / self._useful_folds + lasting)
+
+    def _tails_by_folds(self, variance: float) -> tuple[float, float]:
+        """A few groups or periods rarely include the worst, so a regression's error leans up."""
+        down, up = self.value - self.limits[0], self.limits[1] - self.value
+        if not (self.is_score and self.heavy_tailed and (error := min(down, up)) > 0):
+            return 0.0, 0.0
+        lean = _GROWTH * variance / error
+        return (0.0, lean) if down < up else (lean, 0.0)
 
     def _tails(self, parts: Array) -> tuple[float, float]:
         skew = self._skew(parts) if self.is_score else 0.0
@@ -180,6 +208,7 @@ def average(measurements: Sequence[Measurement]) -> Measurement:
         parts=np.mean(parts, axis=0) if len(parts) == len(measurements) else None,
         resolution=max(each.resolution for each in measurements),
         ruin=(down, up),
+        unpaired=float(np.mean([each.unpaired for each in measurements])),
         too_few=any(each.too_few for each in measurements),
         checksum=None,
     )

@@ -33,7 +33,8 @@ def measured(metric, y, predictions, design, weights=None, segment=None):
 def gap_of(differences, design):
     """A gap in MAE, to which each row adds its own difference."""
     y = np.zeros(len(differences))
-    return measured(MAE, y, 100 + differences, design) - measured(MAE, y, y + 100, design)
+    shared = np.random.default_rng(9).uniform(1e3, 1e4, len(y))  # which pairing cancels
+    return measured(MAE, y, shared + differences, design) - measured(MAE, y, shared, design)
 
 
 def false_alarms(draw, design, n_draws=300):
@@ -130,14 +131,14 @@ def test_repeats_beyond_four_do_not_narrow_an_interval():
 def test_repeats_do_not_count_a_row_twice():
     differences = np.random.default_rng(0).normal(size=500)
     estimate = gap_of(differences, design_of(np.arange(500), repeats=10)).estimate()
-    assert 1.2 < estimate.error / stats.sem(differences) < 1.4
+    assert 1.1 < estimate.error / stats.sem(differences) < 1.3
 
 
 def test_rows_give_a_far_narrower_interval_than_folds():
     rng, design = np.random.default_rng(0), design_of(np.arange(500))
     gaps = [gap_of(rng.normal(size=500), design) for _ in range(100)]
     narrowest = 2 * 1.96 / math.sqrt(500)
-    assert 1.3 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.55
+    assert 1.05 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.3
     assert np.mean([width(from_folds(g.folds, design).estimate()) for g in gaps]) / narrowest > 1.8
 
 
@@ -288,7 +289,7 @@ def inflation_of(measurement):
 
 
 @pytest.mark.parametrize(
-    ("name", "of_score", "of_gap"), [("mae", 1.4, 1.7), ("auc", 2, 1.1), ("ks", 2, 0.8)]
+    ("name", "of_score", "of_gap"), [("mae", 1.4, 3.7), ("auc", 2, 1.2), ("ks", 2, 0.8)]
 )
 @pytest.mark.parametrize(("folds", "hidden"), [(3, 1 / 4), (5, 1 / 16)])
 def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
@@ -299,6 +300,34 @@ def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
     score, other = (measured(metric, y, own, design) for own in (p, rng.permutation(p)))
     assert inflation_of(score) == pytest.approx(of_score)
     assert inflation_of(average([score, score]) - other) == pytest.approx(of_gap * (1 + hidden))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.3])
+def test_regression_models_that_err_on_different_rows_get_a_larger_factor(share):
+    design, y = design_of(np.arange(5000)), np.zeros(5000)
+    shared, *own = np.random.default_rng(0).normal(size=(3, 5000))
+    first, second = (
+        measured(MAE, y, 100 + math.sqrt(2 - share) * shared + math.sqrt(share) * noise, design)
+        for noise in own
+    )
+    assert inflation_of(first - second) == pytest.approx((1.2 + 5 * share) * 17 / 16, rel=0.05)
+
+
+def test_an_error_that_varies_widely_among_few_groups_is_covered():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(10), 5)
+    design, y = design_of(groups), np.zeros(50)
+    scores = [measured(MAE, y, rng.lognormal(0, 1.5, 10)[groups], design) for _ in range(500)]
+    assert np.mean([score.estimate().p(math.exp(1.125)) < 0.05 for score in scores]) < 0.07
+
+
+def test_a_probability_of_zero_may_ruin_a_whole_group():
+    y, p = sample("binary", np.random.default_rng(0), 600)
+    p[np.flatnonzero(y == 0)[:50]] = 1, 0
+    alone, grouped = (
+        measured(METRICS["log_loss"], y, p, design_of(np.arange(600) // size)) for size in (1, 6)
+    )
+    assert grouped.ruin[1] == pytest.approx(6 * alone.ruin[1])
+    assert alone.ruin[1] > 0
 
 
 def test_a_heavy_tailed_error_on_a_holdout_is_covered():
