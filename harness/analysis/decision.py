@@ -14,6 +14,7 @@ from harness.arrays import Array
 from harness.metrics import METRICS, as_output, ranked_counts
 from harness.spec.schema import Costs, Decision
 from harness.study.protocol import Context
+from harness.study.study import DatasetStudy
 
 RATES = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
@@ -23,6 +24,12 @@ class _Decided:
     rows: Context
     risk: Array
     accepted: Array  # (n_rows, n_thresholds): the spec's rate, then RATES, then the least cost
+
+
+def cut_off(study: DatasetStudy, model: str, decision: Decision) -> float:
+    """The highest probability of the positive class at which the final model accepts a row."""
+    rows, risk = study.protocol.rows.take(study.protocol.tested), study.out_of_fold(model)[:, 1]
+    return float(_thresholds(rows, risk, decision)[-1 if decision.costs else 0].clip(-1, 1))
 
 
 def decisions(evidence: Evidence, decision: Decision) -> Decisions:
