@@ -147,18 +147,21 @@ def ui(out: Out = Path("results"), port: Annotated[int, Option(min=1, max=65535)
 @app.command()
 def export(
     folder: Folder,
-    model: Annotated[str, Option(help="A model's name in the spec.")],
+    model: Annotated[str, Option(help="A model's name in the spec, or `best`.")],
     output: Annotated[Path, Option(help="A folder, or a single .joblib or .onnx file.")],
     dataset: Annotated[str | None, Option(help="Needed if the spec has several.")] = None,
     format: Annotated[
         Format, Option(help="A folder always has joblib, MLflow and native; onnx adds ONNX.")
     ] = Format.all,
+    register: Annotated[
+        str | None, Option(help="Also add a version under this name to MLflow's model registry.")
+    ] = None,
 ) -> None:
     """Tune and fit a model on all training rows, and save it with its preprocessing."""
     with _statuses():
         from harness.commands.export import export
 
-        done = export(folder, model, dataset, output, format.value)
+        done = export(folder, model, dataset, output, format.value, register)
     raise typer.Exit(0 if done else 1)
 
 
@@ -166,14 +169,18 @@ def export(
 def predict(
     model: Annotated[Path, Argument(help="What `harness export` wrote.")],
     data: Annotated[Path, Argument(help="A data file with the model's columns.")],
-    output: Annotated[Path, Option(help="The CSV file to write.")],
+    output: Annotated[Path, Option(help="The file to write; its suffix picks the format.")],
+    keep: Annotated[list[str] | None, Option(help="A column to copy to the output.")] = None,
+    reasons: Annotated[
+        int, Option(min=0, help="Add this many features that raise each row's score most.")
+    ] = 0,
     settings: Settings = None,
 ) -> None:
     """Score a file with an exported model."""
     with _statuses():
         from harness.commands.predict import predict
 
-        predict(model, data, output, settings or [])
+        predict(model, data, output, keep or [], reasons, settings or [])
 
 
 @app.command()

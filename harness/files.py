@@ -3,13 +3,14 @@
 import json
 import math
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from harness.records import as_plain
+
+_SIGNED_NUMBER = r"[-+][\d.,]*(?:\d[eE][-+]?\d+|\d%)?"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -41,18 +42,22 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else plain(as_plain(value))
 
 
-def as_csv(frame: pd.DataFrame) -> bytes:
+def as_csv(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """A spreadsheet shows text that starts like a formula as text, behind an apostrophe."""
-    texts = frame.select_dtypes(["str", "object"])
-    safe = {
-        name: c.replace({v: _inert(v) for v in c.dropna().unique()}) for name, c in texts.items()
-    }
-    content: str = (
-        frame.assign(**safe).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
-    )
+    frame = frame.set_axis(_inert(frame.columns.to_series()), axis=1)
+    for position, (_, column) in enumerate(frame.items()):
+        frame.isetitem(position, _inert(column))
+    content: str = frame.to_csv(sep=separator, index=False, lineterminator="\n")
     return content.encode()
 
 
-def _inert(value: object) -> object:
-    risky = isinstance(value, str) and re.match(r"(?![-+]\d*\.?\d*$)[-+=@\t\r]", value)
-    return f"'{value}" if risky else value
+def looks_like_formula(values: pd.Series) -> pd.Series:
+    if values.dtype.kind not in "OU":
+        return pd.Series(False, values.index)
+    texts = values.astype("str")
+    return texts.str.match(r"[-+=@\t\r]") & ~texts.str.fullmatch(_SIGNED_NUMBER)
+
+
+def _inert(values: pd.Series) -> pd.Series:
+    risky = looks_like_formula(values)
+    return values.astype(object).mask(risky, "'" + values.astype("str")) if risky.any() else values

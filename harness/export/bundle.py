@@ -11,9 +11,12 @@ import pandas as pd
 
 from harness.engine.environment import distribution, version
 from harness.engine.final import changed_modules
-from harness.errors import InputError, listed
+from harness.errors import listed
+from harness.export.estimator import ExportedModel
+from harness.export.loading import OtherCodeError
 from harness.export.ownership import check_output, file_hashes
 from harness.export.portable import describe_preprocessing, save_native, save_onnx
+from harness.export.scoring import SCORING_FILE, Scoring, joined, parted
 from harness.files import as_json
 from harness.models.custom import Custom
 from harness.models.model_file import from_bytes
@@ -21,12 +24,17 @@ from harness.models.predictor import Predictor
 from harness.models.team_code import team_code
 from harness.tracking.backend import import_mlflow
 
-_TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "mlflow")
+_TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "scikit-learn", "mlflow")
 _MLFLOW_TYPES = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
 def export_model(
-    content: bytes, sample: pd.DataFrame, card: dict[str, Any], output: Path, onnx: bool
+    content: bytes,
+    scoring: Scoring,
+    sample: pd.DataFrame,
+    card: dict[str, Any],
+    output: Path,
+    onnx: bool,
 ) -> list[str]:
     """`sample` holds rows as a user has them. Returns the names of what was written.
 
@@ -34,18 +42,17 @@ def export_model(
     """
     predictor = from_bytes(content)
     if changed := changed_modules(predictor):
-        raise InputError(
-            f"{listed(changed)} changed after this model was trained; run its spec again."
-        )
+        raise OtherCodeError(listed(changed))
     check_output(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".export") as scratch:
         model_file, bundle = Path(scratch, "model.joblib"), Path(scratch, "bundle")
-        model_file.write_bytes(content)
-        expected = predictor.predict_frame(sample)
-        reread = from_bytes(model_file.read_bytes())
-        _require_same(reread.predict_frame(sample), expected, "joblib")
+        expected = ExportedModel.of(predictor, scoring).predict_frame(sample)
         if output.suffix == ".joblib" and not onnx:
+            model_file.write_bytes(joined(content, scoring))
+            saved, its_scoring = parted(model_file.read_bytes())
+            reread = ExportedModel.of(from_bytes(saved), Scoring.from_bytes(its_scoring))
+            _require_same(reread.predict_frame(sample), expected, "joblib")
             return [model_file.replace(output).name]
         if output.suffix == ".onnx":
             return [save_onnx(predictor, sample, Path(scratch, "model.onnx")).replace(output).name]
@@ -53,8 +60,9 @@ def export_model(
         libraries = card["versions"] | {name: version(name) for name in _TO_LOAD}
         libraries.pop("optuna")
         libraries = {distribution(name): number for name, number in libraries.items()}
-        _save_mlflow(predictor, model_file, libraries, bundle)
-        loaded = import_mlflow().pyfunc.load_model(str(bundle))
+        model_file.write_bytes(content)
+        _save_mlflow(predictor, scoring, model_file, libraries, bundle)
+        loaded = import_mlflow().pyfunc.load_model(str(bundle))  # reads its copy of model.joblib
         _require_same(loaded.predict(sample), expected, "MLflow")
         written = [model_file.rename(bundle / "model.joblib").name, "MLmodel", "model.json"]
         if predictor.pipeline.model.native_file:
@@ -83,6 +91,7 @@ def _require_same(found: pd.DataFrame, expected: pd.DataFrame, what: str) -> Non
 
 def _save_mlflow(
     predictor: Predictor,
+    scoring: Scoring,
     model_file: Path,
     libraries: dict[str, str],
     path: Path,
@@ -97,6 +106,7 @@ def _save_mlflow(
     predicted = _MLFLOW_TYPES[predictor.interface.label_type if labels else "float"]
     outputs: list[Any] = [ColSpec(predicted, "prediction")]
     outputs += [ColSpec("double", f"probability_{label}") for label in labels]
+    outputs += [ColSpec("string", "decision")] if scoring.cut_off else []
     with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             str(path),
@@ -106,6 +116,7 @@ def _save_mlflow(
             signature=mlflow.models.ModelSignature(Schema(inputs), Schema(outputs)),
             pip_requirements=[f"{name}=={number}" for name, number in libraries.items()],
         )
+    (path / SCORING_FILE).write_bytes(scoring.to_bytes())
     _copy_team_code(predictor, path / "code")
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from harness.engine.final import changed_modules
 from harness.errors import InputError, listed
+from harness.export.estimator import ExportedModel
+from harness.export.scoring import SCORING_FILE, Scoring, parted
 from harness.models.custom import Custom
 from harness.models.model_file import from_bytes
 from harness.models.predictor import Predictor
@@ -12,21 +14,39 @@ from harness.models.team_code import TeamModules
 from harness.models.team_modules import loaded_team_modules
 
 
-def load_model(path: str | PathLike[str]) -> Predictor:
+def load_model(path: str | PathLike[str]) -> ExportedModel:
     """Loading runs code in the file, as any pickle does: load only models that you trust."""
     path = Path(path)
     if path.is_dir():
-        return load_bundled(path / "model.joblib", path / "code")
+        return load_bundled(path / "model.joblib", path)
     if path.name == "model.joblib" and path.with_name("MLmodel").exists():
-        return load_bundled(path, path.with_name("code"))
+        return load_bundled(path, path.parent)
     try:
         return _load(path, TeamModules(path.parent))
     except _CodeNotFoundError:
         return _load(path, TeamModules(Path.cwd()))
 
 
-def load_bundled(file: Path, code: Path) -> Predictor:
-    return _load(file, TeamModules(code, bundle=True))
+def load_bundled(file: Path, bundle: Path) -> ExportedModel:
+    return _load(file, TeamModules(bundle / "code", bundle=True), bundle / SCORING_FILE)
+
+
+def with_code(content: bytes, modules: TeamModules) -> Predictor:
+    """The model, tied to the team's code that `modules` finds."""
+    with modules:
+        predictor = from_bytes(content)
+        model = predictor.pipeline.model
+        if isinstance(model, Custom) and loaded_team_modules():
+            if not modules.bundle and (changed := changed_modules(predictor)):
+                raise OtherCodeError(listed(changed))
+            model.modules = modules
+        return predictor
+
+
+class OtherCodeError(InputError):
+    def __init__(self, modules: str) -> None:
+        super().__init__(f"{modules} changed after this model was trained; run its spec again.")
+        self.modules = modules
 
 
 class _CodeNotFoundError(InputError):
@@ -37,16 +57,14 @@ class _CodeNotFoundError(InputError):
         )
 
 
-def _load(file: Path, modules: TeamModules) -> Predictor:
+def _load(file: Path, modules: TeamModules, scoring_file: Path | None = None) -> ExportedModel:
     try:
-        with modules:
-            predictor = from_bytes(file.read_bytes())
-            model = predictor.pipeline.model
-            if isinstance(model, Custom) and loaded_team_modules():
-                if not modules.bundle and (changed := changed_modules(predictor)):
-                    raise _CodeNotFoundError(file, f"other code was found for {listed(changed)}")
-                model.modules = modules
-            return predictor
+        content, scoring = parted(file.read_bytes())
+        if scoring_file and scoring_file.exists():
+            scoring = scoring_file.read_bytes()
+        return ExportedModel.of(with_code(content, modules), Scoring.from_bytes(scoring))
+    except OtherCodeError as error:
+        raise _CodeNotFoundError(file, f"other code was found for {error.modules}") from None
     except InputError:
         raise
     except Exception as error:  # unpickling can fail in any way

@@ -165,8 +165,6 @@ def _tree_attributes(ensemble: Trees) -> dict[str, Any]:
     parts: dict[str, list[Any]] = defaultdict(list)
     for number, tree in enumerate(trees):
         split, n_nodes = tree.left > 0, len(tree.left)
-        exact = np.clip(tree.threshold, -2 * LARGEST, 2 * LARGEST)
-        rounded = exact.astype(np.float32)  # rounding down keeps every float32 on its side
         leaves = np.flatnonzero(~split)
         values = tree.values[leaves].reshape(len(leaves), -1)
         outputs = np.arange(len(start)) if tree.values.ndim == 2 else [number % len(start)]
@@ -175,7 +173,7 @@ def _tree_attributes(ensemble: Trees) -> dict[str, Any]:
             "nodes_nodeids": np.arange(n_nodes),
             "nodes_modes": np.where(split, "BRANCH_LEQ", "LEAF"),
             "nodes_featureids": tree.feature * split,
-            "nodes_values": np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded),
+            "nodes_values": tree.float32_thresholds,
             "nodes_truenodeids": tree.left * split,
             "nodes_falsenodeids": tree.right * split,
             "nodes_missing_value_tracks_true": tree.missing_left.astype(int) * split,

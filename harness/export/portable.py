@@ -1,5 +1,6 @@
 """The forms of a model that need no harness: its library's own file, and ONNX."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import pandas as pd
 from harness.arrays import Array
 from harness.models.encoding import CategoryCode, Code, NumberCode, level_numbers
 from harness.models.predictor import Predictor
+from harness.models.xgboost import XGBoost
 
 
 def save_native(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
     """The trees absorb the calibration, so the file gives the final probabilities by itself."""
     features, pipeline = predictor.features_of(sample), predictor.pipeline
-    model = pipeline.model.save_native(path, pipeline.calibration)
+    model = pipeline.model.save_native(path, native_names(predictor), pipeline.calibration)
     reloaded = replace(pipeline, model=model, calibration=None)
     require_close(reloaded.predict(features), pipeline.predict(features), "native")
     return path
@@ -29,6 +31,19 @@ def save_onnx(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
     found = onnx.run(path, _spelt_as_in_training(features, pipeline.preprocessing.codes or []))
     require_close(found, pipeline.predict(features), "ONNX")
     return path
+
+
+def native_names(predictor: Predictor) -> list[str]:
+    """The trees' inputs, with `_` for each mark that the library refuses, and no two alike."""
+    steps, model = predictor.pipeline.preprocessing, predictor.pipeline.model
+    refused = r"[\[\]<\x00-\x1f]" if isinstance(model, XGBoost) else r'[\[\]{}":,\s\x00-\x1f]'
+    names: dict[str, None] = {}
+    for output in (output for code in steps.codes or [] for output in code.outputs):
+        name = re.sub(refused, "_", output)
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)
 
 
 def describe_preprocessing(predictor: Predictor) -> dict[str, Any]:
@@ -47,6 +62,7 @@ def describe_preprocessing(predictor: Predictor) -> dict[str, Any]:
         "labels": predictor.interface.labels,
         "columns": {column.name: column.kind for column in predictor.interface.columns},
         "features": features,
+        "native_names": native_names(predictor),
         "target": {"offset": steps.offset, "scale": steps.scale},
         "calibrated": predictor.pipeline.calibration is not None,
     }

@@ -1,4 +1,4 @@
-"""Each of the six main models as plain trees, for ONNX."""
+"""Each of the six main models as plain trees, for ONNX and for reasons."""
 
 import json
 from dataclasses import dataclass
@@ -10,12 +10,15 @@ import numpy as np
 from harness.arrays import Array
 from harness.errors import InputError
 from harness.models.base import Model
+from harness.models.encoding import LARGEST
 from harness.models.hist_gbm import HistGBM
 from harness.models.lightgbm import LightGBM
 from harness.models.random_forest import RandomForest
 from harness.models.scratch_gbm import ScratchGBM
 from harness.models.sklearn_gbm import SklearnGBM
 from harness.models.xgboost import XGBoost, tree_model
+
+_NOT_PLAIN = "ONNX export and reasons do not cover `{}`."
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Tree:
     threshold: Array
     missing_left: Array
     values: Array  # (n_nodes,) for one output, or (n_nodes, n_outputs)
+    weights: Array  # of the training rows that reached each node, as its library counts them
+
+    @property
+    def float32_thresholds(self) -> Array:
+        """Rounded down, which keeps every float32 on its side."""
+        exact = np.clip(self.threshold, -2 * LARGEST, 2 * LARGEST)
+        rounded = exact.astype(np.float32)
+        return np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
 
 
 Trees = tuple[list[Tree], Array]  # one-output trees take the outputs in turn; the starting scores
@@ -49,6 +60,7 @@ def _(model: ScratchGBM) -> Trees:
             ensemble.thresholds(t),
             t["first"] == 0,
             t["value"],
+            t["count"],
         )
         for t in ensemble.trees()
     ], ensemble.start
@@ -62,6 +74,7 @@ def _from_sklearn(tree: Any, values: Array) -> Tree:
         tree.threshold,
         tree.missing_go_to_left,
         values,
+        tree.weighted_n_node_samples,
     )
 
 
@@ -85,7 +98,7 @@ def _(model: HistGBM) -> Trees:
     nodes = [tree.nodes for trees in model.estimator._predictors for tree in trees]
     fields = ("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "value")
     return [
-        Tree(*(n[name] for name in fields)) for n in nodes
+        Tree(*(n[name] for name in (*fields, "count"))) for n in nodes
     ], model.estimator._baseline_prediction[0]
 
 
@@ -98,14 +111,12 @@ def _(model: XGBoost) -> Trees:
     weights = saved["learner"]["gradient_booster"].get("weight_drop", [1] * len(stored["trees"]))
     for tree, weight in zip(stored["trees"], weights, strict=True):
         if int(tree["tree_param"]["size_leaf_vector"]) > 1:
-            raise InputError("ONNX export does not cover `multi_strategy: multi_output_tree`.")
+            raise InputError(_NOT_PLAIN.format("multi_strategy: multi_output_tree"))
         numbers = np.array(tree["split_conditions"], np.float32)  # a leaf's is its value
-        left, right, feature, missing_left = (
-            np.array(tree[key])
-            for key in ("left_children", "right_children", "split_indices", "default_left")
-        )
+        keys = ("left_children", "right_children", "split_indices", "default_left", "sum_hessian")
+        left, right, feature, missing_left, cover = (np.array(tree[key]) for key in keys)
         thresholds = np.nextafter(numbers, -np.inf)
-        trees.append(Tree(left, right, feature, thresholds, missing_left, numbers * weight))
+        trees.append(Tree(left, right, feature, thresholds, missing_left, numbers * weight, cover))
     # Its starting score is stored on a scale that depends on the loss; a prediction gives it away.
     row = xgboost.DMatrix(np.zeros((1, model.booster.num_features())))
     margin = model.booster.predict(row, output_margin=True).ravel()
@@ -124,9 +135,9 @@ def _(model: LightGBM) -> Trees:
         nodes, rows = [info["tree_structure"]], list[tuple[Any, ...]]()
         for node in nodes:
             if "leaf_const" in node:
-                raise InputError("ONNX export does not cover `linear_tree`.")
+                raise InputError(_NOT_PLAIN.format("linear_tree"))
             if "leaf_value" in node:
-                rows.append((0, 0, 0, 0.0, False, factor * node["leaf_value"]))
+                rows.append((0, 0, 0, 0.0, False, factor * node["leaf_value"], node["leaf_count"]))
                 continue
             learned = node["missing_type"] == "NaN"  # otherwise it reads NaN as 0
             missing_left = node["default_left"] if learned else node["threshold"] >= 0
@@ -138,6 +149,7 @@ def _(model: LightGBM) -> Trees:
                     node["threshold"],
                     missing_left,
                     0.0,
+                    node["internal_count"],
                 )
             )
             nodes += [node["left_child"], node["right_child"]]

@@ -92,7 +92,7 @@ class Model(ABC):
         for name in self.fitted:
             setattr(self, name, state[name])
 
-    def save_native(self, path: Path, calibration: Calibration | None = None) -> "Model":
+    def save_native(self, path: Path, names: list[str], calibration: Calibration | None) -> "Model":
         """Write the library's own format, calibration included, and return it as read back."""
         raise NotImplementedError
 

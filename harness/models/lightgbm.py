@@ -1,5 +1,6 @@
 """LightGBM, through its native interface, which can reuse bins and pause between rounds."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -66,13 +67,15 @@ class LightGBM(Booster):
         values = self.booster.predict(X, num_threads=self.setup.threads)
         return as_output(values, self.setup.n_classes)
 
-    def save_native(self, path: Path, calibration: Calibration | None = None) -> "LightGBM":
+    def save_native(
+        self, path: Path, names: list[str], calibration: Calibration | None
+    ) -> "LightGBM":
         import lightgbm
 
-        booster = self.booster
-        if calibration:
-            booster = lightgbm.Booster(model_str=self._calibrated_text(calibration))
-        booster.save_model(path)
+        text = self._calibrated_text(calibration) if calibration else self.booster.model_to_string()
+        line = f"feature_names={' '.join(names)}"
+        text = re.sub(r"(?m)^feature_names=.*", lambda _: line, text, count=1)
+        lightgbm.Booster(model_str=text).save_model(path)
         reloaded = LightGBM(self.setup)
         reloaded.booster = lightgbm.Booster(model_file=path)
         return reloaded

@@ -32,6 +32,7 @@ class Interface:
     missing: list[str]
     label_type: LabelType = "text"
     profiles: dict[str, Profile] | None = None  # by column; models of 0.2.0 have none
+    sorts_classes: bool = False  # in a loaded model's `classes_`; earlier ones follow `labels`
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
@@ -43,6 +44,7 @@ class Interface:
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
             {c.name: Profile.of(c.values_in(prepared.data.features)) for c in columns},
+            sorts_classes=True,
         )
 
     def features_of(self, table: RawTable, reading: Reading) -> pd.DataFrame:
@@ -114,13 +116,17 @@ class Predictor:
 
 
 def prediction_columns(
-    outputs: Array, labels: tuple[str, ...], label_type: LabelType = "text"
+    outputs: Array,
+    labels: tuple[str, ...],
+    label_type: LabelType = "text",
+    classes: Array | None = None,
 ) -> pd.DataFrame:
+    """The `prediction` is each row's likeliest class, unless its class is given."""
     if not labels:
         return pd.DataFrame({"prediction": outputs})
     probabilities = {f"probability_{label}": outputs[:, k] for k, label in enumerate(labels)}
-    likeliest = _typed(labels, label_type).take(outputs.argmax(axis=1))
-    return pd.DataFrame({"prediction": likeliest, **probabilities})
+    chosen = _typed(labels, label_type).take(outputs.argmax(axis=1) if classes is None else classes)
+    return pd.DataFrame({"prediction": chosen, **probabilities})
 
 
 def _typed(labels: tuple[str, ...], label_type: LabelType) -> pd.Index:

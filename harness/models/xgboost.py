@@ -81,12 +81,14 @@ class XGBoost(Booster):
         scores = np.array(self.booster.inplace_predict(X, predict_type="margin"), np.float64)
         return log_softmax(scores if scores.ndim == 2 else np.outer(scores, [0, 1]))
 
-    def save_native(self, path: Path, calibration: Calibration | None = None) -> "XGBoost":
+    def save_native(
+        self, path: Path, names: list[str], calibration: Calibration | None
+    ) -> "XGBoost":
         import xgboost
 
-        booster = self.booster
-        if calibration:
-            booster = xgboost.Booster(model_file=self._calibrated_json(calibration))
+        saved = self._calibrated_json(calibration) if calibration else self.booster.save_raw("json")
+        booster = xgboost.Booster(model_file=saved)
+        booster.feature_names = names
         booster.save_model(path)
         reloaded = XGBoost(self.setup)
         reloaded.booster = xgboost.Booster(model_file=path)

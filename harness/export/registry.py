@@ -1,0 +1,86 @@
+"""Add an exported folder to MLflow's model registry, as a version of the run that justifies it."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.study.manifest import Manifest
+from harness.tracking import backend
+
+
+class Registration:
+    """Making one finds the run, so that a slip is known before anything is trained or written."""
+
+    def __init__(self, name: str, folder: Path, manifest: Manifest, dataset: str, model: str):
+        if not re.fullmatch(r"[^\s/:@?#%]([^/:@?#%]{0,200}[^\s/:@?#%])?", name):
+            raise InputError(
+                f"models:/{name}/1 would not load; register a name with none of / : @ ? # %."
+            )
+        out, server = folder.resolve().parent, backend.server_uri()
+        self.name, self._revision = name, manifest.revision
+        self._tags = {"revision": manifest.revision, "dataset": dataset, "model": model}
+        self._uri = server or (
+            backend.embedded_uri(out) if backend.store_path(out).exists() else ""
+        )
+        with _reported():
+            run_id = self._find_run(manifest.spec["name"]) if self._uri else None
+        if run_id is None:
+            raise InputError(
+                f"MLflow has no run of {model} on {dataset} at revision {manifest.revision}. Set "
+                "MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME as they were for the run, or run "
+                "its spec again, which logs it without training."
+            )
+        self._run_id = run_id
+
+    @property
+    def place(self) -> str:
+        return backend.without_password(self._uri)
+
+    def add(self, bundle: Path, sha256: str, description: str) -> str:
+        """Returns the URI that loads the new version."""
+        from mlflow.exceptions import MlflowException
+
+        client, place = self._client, f"models/{uuid.uuid4().hex[:12]}"
+        with _reported():
+            client.log_artifacts(self._run_id, str(bundle), place)
+            try:
+                client.create_registered_model(self.name)
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+            # By way of the run, whose location follows a results folder that is moved.
+            version = client.create_model_version(
+                self.name,
+                f"runs:/{self._run_id}/{place}",
+                self._run_id,
+                self._tags | {"sha256": sha256},
+                description=description,
+            )
+        return f"models:/{self.name}/{version.version}"
+
+    def _find_run(self, spec_name: str) -> str | None:
+        self._client = client = backend.import_mlflow().MlflowClient(self._uri, self._uri)
+        names = filter(None, [os.environ.get("MLFLOW_EXPERIMENT_NAME"), spec_name])
+        experiments = [e.experiment_id for e in map(client.get_experiment_by_name, names) if e]
+        condition = f"tags.level = 'model' and tags.revision = '{self._revision}'"
+        runs = client.search_runs(experiments, condition, max_results=50_000) if experiments else []
+        own = [
+            run
+            for run in runs
+            if all(run.data.params.get(key) == self._tags[key] for key in ("dataset", "model"))
+        ]
+        own.sort(key=lambda run: run.data.tags.get("current") != "yes")
+        return str(own[0].info.run_id) if own else None
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each store and each kind of artifact storage has its own errors
+        cause = backend.without_password(str(error)).partition("\n")[0][:300]
+        raise RuntimeError(f"MLflow failed: {cause}") from None
