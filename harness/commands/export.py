@@ -13,13 +13,12 @@ from harness.commands.final_model import BEST, Choice
 from harness.data.columns import Column, ColumnReader
 from harness.data.sources import fetch
 from harness.errors import InputError, missing_extra
-from harness.export.bundle import export_model
+from harness.export.bundle import checked_model, export_model
 from harness.export.estimator import ExportedModel
 from harness.export.loading import with_code
 from harness.export.ownership import check_output
 from harness.export.registry import Registration
 from harness.export.trees import trees_of
-from harness.models.model_file import from_bytes
 from harness.models.registry import adapter_for
 from harness.models.team_code import TeamModules
 from harness.spec.schema import DatasetSpec
@@ -42,7 +41,7 @@ def fitted_model(
     choice = Choice(Path(folder), model, dataset)
     final = choice.final(make_console(quiet))
     predictor = with_code(final.packaged.content.tobytes(), TeamModules(choice.document.folder))
-    return ExportedModel.of(predictor, choice.scoring(final, predictor.interface))
+    return ExportedModel.of(predictor, choice.scoring(final, predictor))
 
 
 def export(
@@ -86,8 +85,8 @@ def export_run(
     names = {"run": choice.spec.name, "revision": manifest.revision, "dataset": dataset}
     card = {**names, "model": model, "params": final.packaged.params, "versions": final.versions}
     with TeamModules(choice.document.folder), tempfile.TemporaryDirectory() as scratch:
-        interface = from_bytes(content).interface
-        scoring = choice.scoring(final, interface)
+        predictor = checked_model(content)
+        interface, scoring = predictor.interface, choice.scoring(final, predictor)
         sample = _sample(choice.source, choice.document.folder, interface.columns)
         written = export_model(content, scoring, sample, card, output, onnx)
         console.print(f"Exported {model} to {output}, read back and checked: {', '.join(written)}.")

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from rich.console import Console
 
 from harness.analysis.decision import cut_off
@@ -19,7 +18,8 @@ from harness.engine.environment import environment, training_code, version
 from harness.engine.final import Packaged
 from harness.errors import InputError, listed, unknown
 from harness.export.scoring import CutOff, Scoring
-from harness.models.predictor import Interface, prediction_columns
+from harness.export.shift import references
+from harness.models.predictor import Predictor
 from harness.models.registry import adapter_for
 from harness.models.team_code import TeamModules
 from harness.spec.schema import Decision
@@ -28,6 +28,10 @@ from harness.study.origin import recorded_spec
 from harness.study.study import DatasetStudy, Study
 
 BEST = "best"
+_SCORED_ROWS = 20_000  # enough to know the tenths of the scores
+_NOT_TRAINED = (
+    "{} is a column of scores or a model that was fitted elsewhere, so there is nothing to export"
+)
 
 
 @dataclass(frozen=True)
@@ -85,16 +89,11 @@ class Choice:
         self._check_same_as_scored(final.packaged)
         return final
 
-    def scoring(self, final: Final, interface: Interface) -> Scoring:
-        lacks, features, scores, threshold = [], {}, {}, None
-        decision = self.spec.decision if len(interface.labels) == 2 else None
-        if final.training is None:
-            lacks.append("The features' shift is not measured: the data changed before the export.")
-        else:
-            rows = final.training.features
-            features = {name: Distribution.of(rows[name]) for name in interface.features}
+    def scoring(self, final: Final, predictor: Predictor) -> Scoring:
+        interface, features, outputs, lacks = predictor.interface, {}, [], []
+        decision, threshold = self.spec.decision if len(interface.labels) == 2 else None, None
         if study := self._study():
-            scores = _score_distributions(study, self.model)
+            outputs.append(study.out_of_fold(self.model))
             if decision:
                 threshold = CutOff(cut_off(study, self.model, decision), _rule(decision))
         else:
@@ -102,6 +101,15 @@ class Choice:
                 f"The score's shift is not measured{', and no cut-off is applied' * bool(decision)}"
                 ": the run is of an earlier version, or the model did not finish every fold."
             )
+        if final.training is None:
+            lacks.append("The features' shift is not measured: the data changed before the export.")
+        else:
+            rows = final.training.features[interface.features]
+            features = {name: Distribution.of(values) for name, values in rows.items()}
+            if study:
+                scored = rows.sample(min(len(rows), _SCORED_ROWS), random_state=0)
+                outputs.append(predictor.pipeline.predict(scored))
+        scores = references(interface.labels, outputs)
         return Scoring(self.source.id, threshold, scores, features, lacks)
 
     def _chosen_dataset(self, dataset: str | None) -> str:
@@ -172,19 +180,6 @@ class Choice:
                     "the model that met the holdout is gone from cells/, and retraining gave "
                     "another; run the spec again."
                 )
-
-
-_NOT_TRAINED = (
-    "{} is a column of scores or a model that was fitted elsewhere, so there is nothing to export"
-)
-
-
-def _score_distributions(study: DatasetStudy, model: str) -> dict[str, Distribution]:
-    """Out of fold, since a model is surer of the rows that it was fitted to than of any batch."""
-    labels = study.protocol.about.labels
-    table: pd.DataFrame = prediction_columns(study.out_of_fold(model), labels)
-    names = table.columns[1:] if len(labels) > 2 else table.columns[-1:]  # or the positive class
-    return {name: Distribution.of(table[name]) for name in names}
 
 
 def _rule(decision: Decision) -> str:

@@ -42,6 +42,8 @@ class Batch:
             raise InputError("this model predicts a number, so it has no labels.")
         if label not in labels:
             raise unknown("label", label, labels)
+        if labels.index(label) not in self.predictor.pipeline.preprocessing.classes:
+            raise InputError(f"no training row had the label '{label}', so it has no score.")
         return np.full(n_rows, labels.index(label))
 
     def shift(self) -> pd.DataFrame:

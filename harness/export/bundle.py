@@ -28,6 +28,13 @@ _TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "scikit-learn", "ml
 _MLFLOW_TYPES = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
+def checked_model(content: bytes) -> Predictor:
+    predictor = from_bytes(content)
+    if changed := changed_modules(predictor):
+        raise OtherCodeError(listed(changed))
+    return predictor
+
+
 def export_model(
     content: bytes,
     scoring: Scoring,
@@ -40,9 +47,7 @@ def export_model(
 
     A team's model is exported inside the `TeamModules` of its spec.
     """
-    predictor = from_bytes(content)
-    if changed := changed_modules(predictor):
-        raise OtherCodeError(listed(changed))
+    predictor = checked_model(content)
     check_output(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".export") as scratch:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from harness.errors import InputError
 from harness.study.manifest import Manifest
@@ -27,14 +28,14 @@ class Registration:
             backend.embedded_uri(out) if backend.store_path(out).exists() else ""
         )
         with _reported():
-            run_id = self._find_run(manifest.spec["name"]) if self._uri else None
-        if run_id is None:
+            run = self._find_run(manifest.spec["name"]) if self._uri else None
+        if run is None:
             raise InputError(
                 f"MLflow has no run of {model} on {dataset} at revision {manifest.revision}. Set "
                 "MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME as they were for the run, or run "
                 "its spec again, which logs it without training."
             )
-        self._run_id = run_id
+        self._run_id, self._artifacts = run.info.run_id, run.info.artifact_uri
 
     @property
     def place(self) -> str:
@@ -43,10 +44,12 @@ class Registration:
     def add(self, bundle: Path, sha256: str, description: str) -> str:
         """Returns the URI that loads the new version."""
         from mlflow.exceptions import MlflowException
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         client, place = self._client, f"models/{uuid.uuid4().hex[:12]}"
         with _reported():
-            client.log_artifacts(self._run_id, str(bundle), place)
+            # The client would remember where the run's files were before their folder was copied.
+            get_artifact_repository(self._artifacts, self._uri).log_artifacts(str(bundle), place)
             try:
                 client.create_registered_model(self.name)
             except MlflowException as error:
@@ -62,7 +65,7 @@ class Registration:
             )
         return f"models:/{self.name}/{version.version}"
 
-    def _find_run(self, spec_name: str) -> str | None:
+    def _find_run(self, spec_name: str) -> Any:
         self._client = client = backend.import_mlflow().MlflowClient(self._uri, self._uri)
         names = filter(None, [os.environ.get("MLFLOW_EXPERIMENT_NAME"), spec_name])
         experiments = [e.experiment_id for e in map(client.get_experiment_by_name, names) if e]
@@ -74,7 +77,7 @@ class Registration:
             if all(run.data.params.get(key) == self._tags[key] for key in ("dataset", "model"))
         ]
         own.sort(key=lambda run: run.data.tags.get("current") != "yes")
-        return str(own[0].info.run_id) if own else None
+        return own[0] if own else None
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class CutOff:
 class Scoring:
     id: str | None = None
     cut_off: CutOff | None = None
-    scores: dict[str, Distribution] = field(default_factory=dict)  # out of fold, by output column
+    scores: dict[str, list[Distribution]] = field(default_factory=dict)  # see `shift.references`
     features: dict[str, Distribution] = field(default_factory=dict)  # in the training rows
     lacks: list[str] = field(default_factory=list)  # a sentence for each part that is not known
 

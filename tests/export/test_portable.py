@@ -83,6 +83,22 @@ def test_onnx_refuses_trees_that_it_cannot_hold(tmp_path, kind, native):
         portable.save_onnx(*calibrated(kind, native, 3), tmp_path / "m.onnx")
 
 
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost"])
+def test_a_native_file_names_its_features(tmp_path, kind):
+    frame = loans().rename(columns={"income": "net pay"})
+    frame = frame.assign(**{"net_pay": frame["debt"] ** 2, 'âge [<"y">]\\1': frame["debt"] ** 3})
+    predictor = trained(frame, kind)
+    path = portable.save_native(predictor, frame, tmp_path / predictor.pipeline.model.native_file)
+    homes = ["home=None", "home=own", "home=rent"]
+    if kind == "lightgbm":
+        names = lightgbm.Booster(model_file=path).feature_name()
+        assert names == ["net_pay", "debt", *homes, "net_pay_", "âge__<_y_>_\\1"]
+    else:
+        names = xgboost.Booster(model_file=path).feature_names
+        assert names == ["net pay", "debt", *homes, "net_pay", 'âge __"y">_\\1']
+    assert portable.describe_preprocessing(predictor)["native_names"] == names
+
+
 def test_unusual_units_survive_both_forms(tmp_path):
     usual = loans()
     target = usual["debt"] - usual["income"].fillna(0) + np.random.default_rng(0).normal(size=400)

@@ -158,8 +158,8 @@ def test_an_ignored_column_does_not_change_the_decimal_mark(folder):
     saved(BATCH[:3], "plain.csv")
     saved(BATCH[:3].assign(form=[2.1, 2.2, 2.3]), "wider.csv")
     for name in ("plain", "wider"):
-        assert cli("predict", "m.joblib", f"{name}.csv", "--output", f"{name}.out").exit_code == 0
-    assert Path("wider.out").read_text() == Path("plain.out").read_text()
+        assert cli("predict", "m.joblib", f"{name}.csv", "--output", f"{name}.tsv").exit_code == 0
+    assert Path("wider.tsv").read_text() == Path("plain.tsv").read_text()
 
 
 def test_a_lone_unclear_number_takes_the_mark_that_fits_training(folder):
