@@ -51,11 +51,10 @@ def _json(table: pd.DataFrame, lines: bool) -> bytes:
 
 
 def _workbook(table: pd.DataFrame) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    import openpyxl  # type: ignore[import-untyped]
 
-    workbook = Workbook(write_only=True)
+    cells = openpyxl.cell.cell
+    workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("scores")
 
     def cell(value: Any) -> Any:
@@ -63,7 +62,7 @@ def _workbook(table: pd.DataFrame) -> bytes:
         too_long = isinstance(value, int) and abs(value) >= _LARGEST_EXACT
         if not (isinstance(value, str) or too_long or getattr(value, "tzinfo", None)):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
+        text = cells.WriteOnlyCell(sheet, cells.ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
         text.data_type = "s"
         return text
 

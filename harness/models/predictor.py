@@ -71,7 +71,8 @@ class Interface:
             return reader.read(name, column)[0]
         trained = self.profiles[column.name]
         values = reader.read_as_trained(name, column, trained)
-        trained.require_alike(name, values, reader.reading.as_is)
+        if not _is_grid_point(values, trained):
+            trained.require_alike(name, values, reader.reading.as_is)
         if column.kind == "category" and len(unseen := trained.unseen(values)):
             reader.table.warnings.append(
                 f"'{name}' has labels that training did not, in {unseen.sum():,} row(s): "
@@ -127,6 +128,13 @@ def prediction_columns(
     probabilities = {f"probability_{label}": outputs[:, k] for k, label in enumerate(labels)}
     chosen = _typed(labels, label_type).take(outputs.argmax(axis=1) if classes is None else classes)
     return pd.DataFrame({"prediction": chosen, **probabilities})
+
+
+def _is_grid_point(values: pd.Series, trained: Profile) -> bool:
+    """Partial dependence gives every row one number, which can be tiny where training spans 0."""
+    if len(trained.signs) < 2 or values.dtype.kind != "f":
+        return False
+    return bool(values.iloc[0] != 0 and (values == values.iloc[0]).all())
 
 
 def _typed(labels: tuple[str, ...], label_type: LabelType) -> pd.Index:

@@ -77,6 +77,14 @@ def test_inspection_finds_what_the_model_learned(model):
     assert by_home["grid_values"][0][by_home["average"][0].argmin()] == "rent"
 
 
+def test_a_grid_point_next_to_zero_is_not_taken_for_another_unit(model):
+    grid = {"debt": [-1e-9, 1e-9]}
+    left, right = inspection.partial_dependence(model, X, ["debt"], custom_values=grid)["average"][
+        0
+    ]
+    assert left == right
+
+
 def test_tools_can_pass_reading_keys_through_a_parameter(model):
     moved = X.assign(home="boat")
     with pytest.raises(harness.InputError, match="as_is"):

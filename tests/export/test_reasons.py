@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import replace
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from scipy import special
 from harness.errors import InputError
 from harness.export import reasons
 from harness.export.estimator import ExportedModel
+from harness.export.portable import save_native
 from harness.export.scoring import Scoring
 from harness.export.tree_shap import TreeShap
 from harness.export.trees import trees_of
@@ -104,6 +106,19 @@ def test_contributions_are_the_librarys_own_by_the_users_columns(tasks, kind, na
     expected = 1.7 * pd.DataFrame(last_class).T.groupby(owners).sum().T
     found = model.contributions(batch, model.interface.labels[-1])
     np.testing.assert_allclose(found[COLUMNS], expected[COLUMNS], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost"])
+def test_a_native_file_gives_the_same_contributions_and_base(tmp_path, kind):
+    frame = loans().drop(columns="home")
+    model = fitted(prepared(frame, "status"), kind, calibrated=True)
+    path = save_native(model.predictor, frame, tmp_path / model.pipeline.model.native_file)
+    X = frame[["income", "debt"]].astype("float32")
+    if kind == "lightgbm":
+        own = lightgbm.Booster(model_file=path).predict(X, pred_contrib=True)
+    else:
+        own = xgboost.Booster(model_file=path).predict(xgboost.DMatrix(X), pred_contribs=True)
+    np.testing.assert_allclose(model.contributions(frame), own, atol=1e-5)
 
 
 def expected_output(tree, row, known, at=0):
