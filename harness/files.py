@@ -54,10 +54,15 @@ def as_csv(frame: pd.DataFrame, separator: str = ",") -> bytes:
 def looks_like_formula(values: pd.Series) -> pd.Series:
     if values.dtype.kind not in "OU":
         return pd.Series(False, values.index)
-    texts = values.astype("str")
+    texts = _as_text(values)
     return texts.str.match(r"[-+=@\t\r]") & ~texts.str.fullmatch(_SIGNED_NUMBER)
 
 
 def _inert(values: pd.Series) -> pd.Series:
     risky = looks_like_formula(values)
-    return values.astype(object).mask(risky, "'" + values.astype("str")) if risky.any() else values
+    return values.astype(object).mask(risky, "'" + _as_text(values)) if risky.any() else values
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    """`astype` alone would try to decode bytes."""
+    return (values.map(str) if values.dtype == object else values).astype("str")

@@ -3,13 +3,17 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harness.errors import InputError, listed
@@ -43,11 +47,21 @@ def _feather(table: pd.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
+def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """As Python's own values, with None for a gap."""
+    yield from table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+
+
 def _json(table: pd.DataFrame, lines: bool) -> bytes:
-    text: str = table.to_json(
-        orient="records", lines=lines, double_precision=15, date_format="iso", force_ascii=False
-    )
-    return text.encode()
+    """pandas would round the numbers. JSON has no infinity, so that is a gap."""
+
+    def unusual(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray) else str(value)
+
+    encode, names = json.JSONEncoder(ensure_ascii=False, default=unusual).encode, list(table)
+    finite = table.select_dtypes("floating").replace([np.inf, -np.inf], np.nan)
+    records = [encode(dict(zip(names, row, strict=True))) for row in _rows(table.assign(**finite))]
+    return ("\n".join(records) + "\n" if lines else "[" + ",\n".join(records) + "]\n").encode()
 
 
 def _workbook(table: pd.DataFrame) -> bytes:
@@ -59,15 +73,16 @@ def _workbook(table: pd.DataFrame) -> bytes:
 
     def cell(value: Any) -> Any:
         """Text never becomes a formula, and what a cell cannot hold exactly becomes text."""
-        too_long = isinstance(value, int) and abs(value) >= _LARGEST_EXACT
-        if not (isinstance(value, str) or too_long or getattr(value, "tzinfo", None)):
+        is_number = isinstance(value, int | float | Decimal) and abs(value) < _LARGEST_EXACT
+        is_time = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
+        if value is None or is_number or is_time:
             return value
         text = cells.WriteOnlyCell(sheet, cells.ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
         text.data_type = "s"
         return text
 
     sheet.append(list(map(cell, table.columns)))
-    for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+    for row in _rows(table):
         sheet.append(list(map(cell, row)))
     workbook.save(buffer := io.BytesIO())
     return buffer.getvalue()
