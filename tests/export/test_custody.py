@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.commands.export import fitted_model
 from harness.export.onnx import to_onnx
 from harness.export.ownership import check_output
 from harness.tracking import backend
@@ -111,6 +112,7 @@ def test_two_exports_run_their_own_code(home, notebook):
             harness.load_model(f"{home}/exports/{name}").predict_frame,
             harness.load_model(home / "exports" / name / "model.joblib").predict_frame,
             load_in_mlflow(f"{home}/exports/{name}").predict,
+            fitted_model(home / "results" / name, "ours").predict_frame,
         )
     ]
     for name, predict in models + models[::-1]:
