@@ -73,7 +73,7 @@ def _workbook(table: pd.DataFrame) -> bytes:
 
     def cell(value: Any) -> Any:
         """Text never becomes a formula, and what a cell cannot hold exactly becomes text."""
-        is_number = isinstance(value, int | float | Decimal) and abs(value) < _LARGEST_EXACT
+        is_number = isinstance(value, int | float | Decimal) and abs(float(value)) < _LARGEST_EXACT
         is_time = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
         if value is None or is_number or is_time:
             return value
