@@ -32,6 +32,7 @@ class Interface:
     missing: list[str]
     label_type: LabelType = "text"
     profiles: dict[str, Profile] | None = None  # by column; models of 0.2.0 have none
+    sorts_classes: bool = False  # in a loaded model's `classes_`; earlier ones follow `labels`
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
@@ -43,6 +44,7 @@ class Interface:
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
             {c.name: Profile.of(c.values_in(prepared.data.features)) for c in columns},
+            sorts_classes=True,
         )
 
     def features_of(self, table: RawTable, reading: Reading) -> pd.DataFrame:
@@ -69,7 +71,8 @@ class Interface:
             return reader.read(name, column)[0]
         trained = self.profiles[column.name]
         values = reader.read_as_trained(name, column, trained)
-        trained.require_alike(name, values, reader.reading.as_is)
+        if not _is_grid_point(values, trained):
+            trained.require_alike(name, values, reader.reading.as_is)
         if column.kind == "category" and len(unseen := trained.unseen(values)):
             reader.table.warnings.append(
                 f"'{name}' has labels that training did not, in {unseen.sum():,} row(s): "
@@ -114,13 +117,24 @@ class Predictor:
 
 
 def prediction_columns(
-    outputs: Array, labels: tuple[str, ...], label_type: LabelType = "text"
+    outputs: Array,
+    labels: tuple[str, ...],
+    label_type: LabelType = "text",
+    classes: Array | None = None,
 ) -> pd.DataFrame:
+    """The `prediction` is each row's likeliest class, unless its class is given."""
     if not labels:
         return pd.DataFrame({"prediction": outputs})
     probabilities = {f"probability_{label}": outputs[:, k] for k, label in enumerate(labels)}
-    likeliest = _typed(labels, label_type).take(outputs.argmax(axis=1))
-    return pd.DataFrame({"prediction": likeliest, **probabilities})
+    chosen = _typed(labels, label_type).take(outputs.argmax(axis=1) if classes is None else classes)
+    return pd.DataFrame({"prediction": chosen, **probabilities})
+
+
+def _is_grid_point(values: pd.Series, trained: Profile) -> bool:
+    """Partial dependence gives every row one number, which can be tiny where training spans 0."""
+    if len(trained.signs) < 2 or values.dtype.kind != "f":
+        return False
+    return bool(values.iloc[0] != 0 and (values == values.iloc[0]).all())
 
 
 def _typed(labels: tuple[str, ...], label_type: LabelType) -> pd.Index:
