@@ -72,7 +72,7 @@ def _run(trainer: Trainer, folder: Path) -> None:
             console.print(f"{name}: {remark.text}")
     manifest, started = manifest_of(plan, loaded.document, folder), time.perf_counter()
     origin = origin_files(loaded.spec, loaded.document)
-    tracker = Tracker(manifest, list(loaded.protocols.values()), folder.parent, trainer.spare_core)
+    tracker = Tracker(manifest, list(loaded.protocols.values()), folder, trainer.spare_core)
     try:
         models = trainer.train_models(tracker.log)
         trained = time.perf_counter()
@@ -85,11 +85,13 @@ def _run(trainer: Trainer, folder: Path) -> None:
         publish(folder, files, manifest.revision, console.print)
         reported = time.perf_counter()
         show_summary(console, summary, loaded.spec)
-        problem = tracker.finish(folder)
+        problem = tracker.finish(summary)
     finally:
         tracker.abandon()
     if problem:
         console.print(f"MLflow's log is incomplete, and the next run will complete it: {problem}")
+    for title, link in tracker.links.items():
+        console.print(f"MLflow, {title}: {link}", soft_wrap=True)
     began = trainer.began or started
     console.print(
         f"Trained {trainer.trained:,} new cells in {trained - began:.1f} s; workers' start-up "

@@ -76,6 +76,9 @@ def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Prot
             )
             for model in dataset.models
         },
+        features={model.name: list(model.data.features) for model in dataset.models},
+        dropped=[name for name in prepared.spec.drop if name not in prepared.spec.keep]
+        + [r.column for r in prepared.remarks if r.column and r.kind == "set_aside"],
     )
 
 

@@ -1,6 +1,6 @@
 """What is known of a dataset's part of a study before any training: rows, folds and models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -125,6 +125,8 @@ class Protocol:
     holdout: Context | None
     holdout_start: int  # the first of `source_rows` that comes from a second file, else 0
     searches: dict[str, SearchSettings]  # by model
+    features: dict[str, list[str]] = field(default_factory=dict)  # that each model sees
+    dropped: list[str] = field(default_factory=list)  # columns, by the spec or by the checks
 
     @property
     def name(self) -> str:

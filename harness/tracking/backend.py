@@ -1,6 +1,5 @@
 """Where MLflow keeps its runs: the server in MLFLOW_TRACKING_URI, or a file beside the results."""
 
-import logging
 import os
 import re
 import sqlite3
@@ -9,39 +8,32 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from filelock import FileLock
 
 from harness.errors import InputError
 from harness.files import write_atomically
+from harness.tracking.settings import PRIVATE as PRIVATE
+from harness.tracking.settings import borrowed_mlflow
+from harness.tracking.settings import import_mlflow as import_mlflow
 
-VIEW = "models"  # the name of the saved view of the runs table
-PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_MODEL_CATALOG_URI": ""}
-# Left alone, MLflow waits four minutes for a dead server, and may create a run twice by retrying.
-_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
-_REQUIRED = {
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # each run's link holds the password
-    "MLFLOW_UV_AUTO_DETECT": "false",  # an export would take in the working folder's uv project
-}
 _PASSWORDS = (r"//[^:/]*:(.+)@", r"//[^:/]*:([^@]+)@", r"(?i)(?:password|pwd)(?:=|%3D)([^&;]+)")
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 
 
-def import_mlflow() -> Any:
-    for name, value in (PRIVATE | _IMPATIENT).items():
-        os.environ.setdefault(name, value)
-    os.environ.update(_REQUIRED)
-    import mlflow
-
-    for name in ("mlflow", "alembic"):  # its warnings can quote a URI, password and all
-        logging.getLogger(name).setLevel(logging.ERROR)
-    return mlflow
-
-
 def server_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def web_address() -> str | None:
+    """The server's address without its credentials, if it is one that a browser can open."""
+    found = re.match(r"(?i)(https?://)(?:.*@)?([^?#]*)", server_uri() or "")
+    return "".join(found.groups()).rstrip("/") if found else None
+
+
+def experiment_name(spec_name: str) -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or spec_name
 
 
 def without_password(text: str) -> str:
@@ -66,7 +58,7 @@ def embedded_uri(out: Path) -> str:
     """Create or migrate the store if need be, and point its artifacts at where it now is."""
     path = store_path(out)
     uri = _uri(path)
-    with FileLock(out / ".mlflow.lock"):
+    with FileLock(out / ".mlflow.lock"), borrowed_mlflow():
         if not path.exists():
             _create(path)
         with closing(sqlite3.connect(path, timeout=60)) as database:

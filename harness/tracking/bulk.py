@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.tracking.backend import columns_of
-from harness.tracking.records import PARENT, LoggedRun
+from harness.tracking.records import LoggedRun, lineage
 
 Row = dict[str, Any]
 
@@ -32,22 +32,22 @@ def knows_schema(store: Path) -> bool:
         )
 
 
-def insert_children(store: Path, run_id: str, record: LoggedRun, began: int) -> None:
-    """All the runs below a run that has none yet."""
+def insert_children(store: Path, run_id: str, record: LoggedRun) -> None:
+    """All the runs below a model's run, which has none yet."""
     with closing(sqlite3.connect(store, timeout=60)) as database, database:
         database.row_factory = sqlite3.Row
         parent = database.execute("select * from runs where run_uuid = ?", (run_id,)).fetchone()
         tables = defaultdict(list)
-        for table, row in _rows_below(dict(parent), record, began):
+        for table, row in _rows_below(dict(parent), record, dict(parent)):
             tables[table].append(row)
         for table, rows in tables.items():
             columns, slots = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
             database.executemany(f"insert into {table} ({columns}) values ({slots})", rows)
 
 
-def _rows_below(parent: Row, record: LoggedRun, began: int) -> Iterator[tuple[str, Row]]:
+def _rows_below(parent: Row, record: LoggedRun, model: Row) -> Iterator[tuple[str, Row]]:
     for child in record.children:
-        run_id, start = uuid.uuid4().hex, child.start_time(began)
+        run_id, start = uuid.uuid4().hex, model["start_time"] - child.age
         # A copy of the parent's row is right in every column that this does not know of.
         run = parent | {
             "run_uuid": run_id,
@@ -58,7 +58,8 @@ def _rows_below(parent: Row, record: LoggedRun, began: int) -> Iterator[tuple[st
             "artifact_uri": parent["artifact_uri"].replace(parent["run_uuid"], run_id),
         }
         yield "runs", run
-        tags = child.tags | {PARENT: parent["run_uuid"], "mlflow.runName": child.name}
+        tags = child.tags | lineage(parent["run_uuid"], model["run_uuid"])
+        tags["mlflow.runName"] = child.name
         for table, values in (("tags", tags), ("params", child.params)):
             for key, value in values.items():
                 yield table, {"run_uuid": run_id, "key": key, "value": str(value)}
@@ -66,4 +67,4 @@ def _rows_below(parent: Row, record: LoggedRun, began: int) -> Iterator[tuple[st
         points = [shared | {"key": k, "step": step, "value": v} for k, step, v in child.points()]
         yield from (("metrics", point) for point in points)
         yield from (("latest_metrics", last) for last in {p["key"]: p for p in points}.values())
-        yield from _rows_below(run, child, began)
+        yield from _rows_below(run, child, model)

@@ -1,0 +1,55 @@
+"""MLflow's client, made to wait for a server that asks it to slow down."""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # seconds; together they outlast a limit per minute
+
+Run = Any  # MLflow's record of a run, as it was when it was read
+
+
+class Client:
+    """Has every method of `MlflowClient`. Once `stopped` is set, each of them raises.
+
+    MLflow's own retries cannot tell a busy server from a dead one, so they are off. A request that
+    met HTTP 429 was not carried out, so even one that creates a run is safe to send again.
+    """
+
+    def __init__(self, client: Any, stopped: threading.Event | None = None) -> None:
+        self._client, self._stopped = client, stopped or threading.Event()
+        self._refusals = 0  # in a row
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return partial(self._call, getattr(self._client, name))
+
+    def _call(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        while not self._stopped.is_set():
+            try:
+                result = method(*arguments, **options)
+            except Exception as error:
+                # MLflow keeps nothing of the response but urllib3's words for it.
+                if "too many 429" not in str(error) or self._refusals == len(_PAUSES):
+                    raise
+                self._stopped.wait(_PAUSES[self._refusals])
+                self._refusals += 1
+            else:
+                self._refusals = 0
+                return result
+        raise InterruptedError("the run was interrupted")
+
+    def runs(self, experiment_id: str, condition: str, deleted_too: bool = False) -> Iterator[Run]:
+        """The newest first."""
+        from mlflow.entities import ViewType
+
+        kind, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
+        while True:
+            page = self.search_runs([experiment_id], condition, kind, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+
+def is_deleted(run: Run) -> bool:
+    return bool(run.info.lifecycle_stage == "deleted")
