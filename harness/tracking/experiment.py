@@ -23,7 +23,7 @@ from harness.tracking.writer import Writer
 
 _ATTACHED = "harness.report"  # a hash of the report that a run holds
 _DESCRIPTION = "mlflow.note.content"
-_ONLY_OUR_LINKS = re.compile(r"(\[[\w ]+\]\(#/experiments/\S+\)( · )?)*")
+_UNEDITED = re.compile(r"(\[Open the report\]\(\S+\))?")
 
 
 class Experiment:
@@ -97,10 +97,9 @@ class Experiment:
         tags["report_run"] = holder_id
         if "mlflow.source.git.commit" not in run.data.tags:  # that of its training
             tags["mlflow.source.git.commit"] = self._manifest.commit or ""
-        if _ONLY_OUR_LINKS.fullmatch(run.data.tags.get(_DESCRIPTION, "")):  # users write here too
+        if _UNEDITED.fullmatch(run.data.tags.get(_DESCRIPTION, "")):  # users write here too
             report = f"#/experiments/{self._id}/runs/{holder_id}/artifacts/{revision}/report.html"
-            links = {"Report": report} | views.below(self._id, run.info.run_id)
-            tags[_DESCRIPTION] = " · ".join(f"[{text}]({link})" for text, link in links.items())
+            tags[_DESCRIPTION] = f"[Open the report]({report})"
         return tags
 
     def _attach_report(self, run: Run) -> None:

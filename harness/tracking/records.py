@@ -18,7 +18,6 @@ from harness.study.protocol import Protocol
 from harness.study.study import Cell, Failure, ModelStudy, whole
 
 PARENT = "mlflow.parentRunId"
-MODEL_RUN = "model_run"
 KEY = "harness.key"
 _CEILING = {"rounds": "max_rounds"}  # before a fit, it is only the most that the fit may take
 _LONGEST_LIST = 5000  # characters; MLflow refuses a parameter of over 6,000
@@ -63,7 +62,7 @@ class LoggedRun:
 
 def lineage(parent_id: str, model_run_id: str) -> dict[str, str]:
     """The tags of a run that lies below another."""
-    return {PARENT: parent_id, MODEL_RUN: model_run_id}
+    return {PARENT: parent_id, "model_run": model_run_id}
 
 
 def model_run_name(dataset: str, model: str) -> str:
@@ -132,6 +131,11 @@ class Recorder:
         fingerprints = self._manifest.data[name]
         inputs = [LoggedData(name, fingerprints.training, "training", source, len(protocol.rows))]
         if protocol.holdout and (held := fingerprints.holdout):
+            if protocol.holdout_start:  # it is a file of its own
+                entry = next(
+                    each for each in self._manifest.spec["datasets"] if each["name"] == name
+                )
+                source = Path(entry["holdout"]).name
             inputs += [
                 LoggedData(f"{name} holdout", held, "holdout", source, len(protocol.holdout))
             ]

@@ -13,10 +13,10 @@ from harness.seeds import digest
 from harness.spec.knobs import KNOBS
 from harness.tracking.client import Client, Run
 from harness.tracking.owner import FOLDER
-from harness.tracking.records import MODEL_RUN
 
 _SAVED = "mlflow.sharedViewState."
 _NEWEST = "attributes.start_time"  # the one order in which the UI nests runs
+_NAME_COLUMN, _DATE_COLUMN = "attributes.`Run Name`", "runDateAndNestInfo"
 _MAX_DETAILED = 20  # datasets that get every view; all get the one of their models
 
 
@@ -31,12 +31,17 @@ class View:
     @property
     def state(self) -> str:
         """In the UI's own terms."""
+        columns = list(map(_quoted, self.columns))
+        # Narrow enough for a laptop to show the verdict. Of the date, that leaves the status icon.
+        widths = {_quoted(column): _width(column) for column in self.columns}
+        widths |= {_NAME_COLUMN: 260} if self.order == _NEWEST else {_DATE_COLUMN: 42}
         state = {
             "searchFilter": self.condition,
             "orderByKey": self.order if self.order == _NEWEST else _quoted(self.order),
             "orderByAsc": self.ascending,
-            "selectedColumns": list(map(_quoted, self.columns)),
-            "columnOrder": list(map(_quoted, self.columns)),
+            "selectedColumns": columns,
+            "columnOrder": [_NAME_COLUMN, _DATE_COLUMN, *columns],
+            "columnWidths": widths,
         }
         return json.dumps(state)
 
@@ -78,16 +83,6 @@ def save(client: Client, experiment_id: str, folder: str | None = None) -> dict[
 def unfinished(experiment_id: str) -> str:
     """A link for an experiment in which no run has come to its end."""
     return _link(experiment_id, searchFilter="tags.level = 'model'")
-
-
-def below(experiment_id: str, run_id: str) -> dict[str, str]:
-    """Links to the runs below one model's, by their text."""
-    return {
-        f"Its {level}s": _link(
-            experiment_id, searchFilter=f"tags.level = '{level}' and tags.{MODEL_RUN} = '{run_id}'"
-        )
-        for level in ("fold", "trial")
-    }
 
 
 def _link(experiment_id: str, **query: str) -> str:
@@ -151,6 +146,12 @@ def _is_dataset(name: str) -> str:
     """MLflow's filters have no escapes, so a wildcard stands for what would need one."""
     pattern = re.sub(r"""['"`\\%\x00-\x1f]""", "_", name)
     return f"params.dataset {'=' if pattern == name else 'LIKE'} '{pattern}'"
+
+
+def _width(column: str) -> int:
+    """In pixels: room for its heading, and for four decimals or a word."""
+    kind, _, name = column.partition(".")
+    return max(80 if kind == "metrics" else 100, 7 * len(name) + 30)
 
 
 def _quoted(column: str) -> str:

@@ -7,28 +7,14 @@ from pathlib import Path
 
 import pytest
 
-import harness
 from harness.tracking import backend, bulk, ui
-from tests.helpers import cli, free_port, mlflow_runs, spec_of
+from tests.helpers import cli, free_port, mlflow_runs
+from tests.tracking.studies import logged, small
 
 
 def sql(out, *statements):
     with closing(sqlite3.connect(backend.store_path(out))) as database, database:
         return [database.execute(statement).fetchall() for statement in statements][-1]
-
-
-@pytest.fixture(scope="module")
-def blank(tmp_path_factory):
-    out = tmp_path_factory.mktemp("blank")
-    backend.embedded_uri(out)
-    return backend.store_path(out).read_bytes()
-
-
-@pytest.fixture
-def out(folder, blank):
-    (out := folder / "my results").mkdir()
-    backend.store_path(out).write_bytes(blank)
-    return out
 
 
 def test_an_older_store_is_migrated_whole_or_not_at_all(out, monkeypatch):
@@ -69,9 +55,9 @@ def test_a_newer_store_is_left_alone(out):
 def test_unknown_tables_are_written_by_mlflows_client(out, monkeypatch):
     assert bulk.knows_schema(backend.store_path(out))
     sql(out, "alter table metrics add column unit text")
-    monkeypatch.setattr("harness.tracking.tracker.insert_children", None)
-    harness.run(spec_of(models=["constant"]), out, workers=1, quiet=True)
-    assert [run.info.status for run in mlflow_runs(out)[1]] == ["FINISHED"] * 4
+    monkeypatch.setattr("harness.tracking.writer.insert_children", None)
+    logged(small(), out)
+    assert [run.info.status for run in mlflow_runs(out)[1]] == ["FINISHED"] * 8
     assert {path.name for path in Path().iterdir()} == {"loans.csv", out.name}
 
 
