@@ -1,11 +1,13 @@
 """MLflow's client, made to wait for a server that asks it to slow down."""
 
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 _PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # seconds; together they outlast a limit per minute
+_LONGEST_PAUSE = 60
 
 Run = Any  # MLflow's record of a run, as it was when it was read
 
@@ -29,10 +31,10 @@ class Client:
             try:
                 result = method(*arguments, **options)
             except Exception as error:
-                # MLflow keeps nothing of the response but urllib3's words for it.
-                if "too many 429" not in str(error) or self._refusals == len(_PAUSES):
+                asked = _wait_asked(error)
+                if asked is None or asked > _LONGEST_PAUSE or self._refusals == len(_PAUSES):
                     raise
-                self._stopped.wait(_PAUSES[self._refusals])
+                self._stopped.wait(max(asked, _PAUSES[self._refusals]))
                 self._refusals += 1
             else:
                 self._refusals = 0
@@ -49,6 +51,17 @@ class Client:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _wait_asked(error: Exception) -> float | None:
+    """The seconds in the Retry-After of an HTTP 429, or 0 without one. None for any other error."""
+    # MLflow's error keeps only the response's body, in which a gateway may say anything.
+    *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
+    response: Any = raiser.f_locals.get("response")
+    if getattr(response, "status_code", None) == 429:
+        seconds = response.headers.get("Retry-After", "")
+        return float(seconds) if seconds.isdecimal() else 0
+    return 0 if "too many 429" in str(error) else None  # urllib3's words, for an artifact
 
 
 def is_deleted(run: Run) -> bool:

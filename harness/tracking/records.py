@@ -20,7 +20,7 @@ from harness.study.study import Cell, Failure, ModelStudy, whole
 PARENT = "mlflow.parentRunId"
 KEY = "harness.key"
 _CEILING = {"rounds": "max_rounds"}  # before a fit, it is only the most that the fit may take
-_LONGEST_LIST = 5000  # characters; MLflow refuses a parameter of over 6,000
+_LONGEST_LIST = 4900  # characters; some servers refuse a tag of over 5,000
 
 Series = dict[int, float | None]  # by step
 

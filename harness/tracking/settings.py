@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1", "MLFLOW_MODEL_CATALOG_URI": ""}
-# Left alone, MLflow waits four minutes for a dead server, and may create a run twice by retrying.
+# Left alone, MLflow waits four minutes for a dead server. client.py waits for a busy one.
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
 _REQUIRED = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # each run's link holds the password
@@ -19,14 +19,18 @@ _LOGGERS = ("mlflow", "alembic")
 
 def import_mlflow() -> Any:
     """MLflow, with harness's settings. They last, unless this is inside `borrowed_mlflow`."""
-    for name, value in (PRIVATE | _IMPATIENT).items():
-        os.environ.setdefault(name, value)
-    os.environ.update(_REQUIRED)
+    _set_variables()
     import mlflow
 
     for name in _LOGGERS:  # its warnings can quote a URI, password and all
         logging.getLogger(name).setLevel(logging.ERROR)
     return mlflow
+
+
+def _set_variables() -> None:
+    for name, value in (PRIVATE | _IMPATIENT).items():
+        os.environ.setdefault(name, value)
+    os.environ.update(_REQUIRED)
 
 
 class _Loan:
@@ -40,7 +44,7 @@ class _Loan:
             if not self._borrowers:
                 self._variables = {k: os.environ.get(k) for k in PRIVATE | _IMPATIENT | _REQUIRED}
                 self._levels = {name: logging.getLogger(name).level for name in _LOGGERS}
-                os.environ.update(PRIVATE | {k: v for k, v in self._variables.items() if v})
+                _set_variables()
                 importlib.import_module("mlflow")  # the first import gives its loggers a level
                 for name, level in self._levels.items():
                     self._levels[name] = level or logging.getLogger(name).level
@@ -53,8 +57,10 @@ class _Loan:
             if self._borrowers:
                 return
             for name, value in self._variables.items():
-                os.environ.pop(name, None)
-                os.environ.update({} if value is None else {name: value})
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value
             for name, level in self._levels.items():
                 logging.getLogger(name).setLevel(level)
 

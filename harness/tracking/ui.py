@@ -19,7 +19,7 @@ def links(out: Path, port: int) -> dict[str, str]:
     with socket.socket() as probe:
         if probe.connect_ex(("127.0.0.1", port)) == 0:
             raise InputError(f"port {port} is in use; choose another with --port.")
-    found = {}
+    found: dict[str, str] = {}
     with borrowed_mlflow() as mlflow:
         client = Client(mlflow.MlflowClient(backend.embedded_uri(out)))
         for each in client.search_experiments(max_results=50_000, order_by=["creation_time"]):

@@ -31,7 +31,7 @@ def judgements(summary: Summary) -> dict[tuple[str, str], Judgement]:
         tags = {"baseline": baseline, "recommended": "yes" if names in recommended else "no"}
         for prefix in ("", "holdout_") if row.dataset in held else ("",):
             gap = gaps.get((prefix, *names))
-            verdict, figures = _outcome(gap, row.rank is not None, row.model == baseline)
+            verdict, figures = _outcome(gap, row.folds == row.of, row.model == baseline)
             tags[f"{prefix}verdict"] = verdict
             metrics |= {prefix + name: value for name, value in zip(_GAP, figures, strict=True)}
         found[names] = Judgement(metrics, tags)

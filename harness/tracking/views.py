@@ -13,6 +13,7 @@ from harness.seeds import digest
 from harness.spec.knobs import KNOBS
 from harness.tracking.client import Client, Run
 from harness.tracking.owner import FOLDER
+from harness.tracking.records import KEY
 
 _SAVED = "mlflow.sharedViewState."
 _NEWEST = "attributes.start_time"  # the one order in which the UI nests runs
@@ -52,12 +53,12 @@ def save(client: Client, experiment_id: str, folder: str | None = None) -> dict[
     Returns a link to the models of each dataset, by title, to go after the server's address.
     """
     experiment = client.get_experiment(experiment_id)
-    condition = "tags.level = 'model' and tags.current = 'yes'"
+    condition = f"tags.level = 'model' and tags.current = 'yes' and tags.`{KEY}` != ''"
     condition += f" and tags.{FOLDER} = '{folder}'" if folder else ""
     specs = defaultdict[str, dict[str, list[Run]]](lambda: defaultdict(list))
     for run in client.runs(experiment_id, condition):
         specs[run.data.tags.get("spec", experiment.name)][run.data.params["dataset"]].append(run)
-    links, saved = {}, set()
+    links, saved = dict[str, str](), set()
     for spec, datasets in sorted(specs.items()):
         for index, (dataset, runs) in enumerate(sorted(datasets.items())):
             title = spec if len(datasets) == 1 else f"{spec}, {dataset}"

@@ -175,7 +175,7 @@ def test_damaged_cells_a_moved_folder_and_a_deleted_experiment(undisturbed):
     client, (run, _) = mlflow_runs("results", level="model")
     client.delete_experiment(run.info.experiment_id)
     assert resumed() == undisturbed
-    assert len(client.list_artifacts(run.info.run_id, run.data.tags["revision"])) == 3
+    assert len(client.list_artifacts(run.data.tags["report_run"], run.data.tags["revision"])) == 3
     assert not Path("old place?").exists()
 
 

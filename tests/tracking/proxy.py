@@ -11,13 +11,14 @@ class Relay(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(self.path.partition("?")[0])
         before, after = self.server.fault(len(self.server.requests), self.path)
-        status, content = before, b"refused"
+        status, content = before, b'{"message": "Slow down."}'
         if not before:
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.to)) as on:
                 on.request(self.command, self.path, body, dict(self.headers))
                 response = on.getresponse()
                 status, content = after or response.status, response.read()
         self.send_response(status)
+        self.send_header("Retry-After", str(self.server.retry_after))
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
@@ -29,10 +30,11 @@ class Relay(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def proxy(port, fault=lambda number, path: (None, None)):
+def proxy(port, fault=lambda number, path: (None, None), retry_after=0):
     """`fault` gives a status to answer with in place of the server, or one to put on its answer."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
         server.to, server.fault, server.requests = port, fault, []
+        server.retry_after = retry_after
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server

@@ -85,9 +85,10 @@ def test_a_server_that_refuses_two_requests_in_three_gets_the_whole_log(through)
     assert done.links["study"].startswith(f"http://127.0.0.1:{front.server_port}/#/experiments/")
 
 
-def test_a_server_that_refuses_for_good_is_given_up(through):
-    front, _, problem = through[0](small(), lambda *_: (429, None))
-    assert ("429" in problem, "hunter" in problem, len(front.requests)) == (True, False, 5)
+@pytest.mark.parametrize(("retry_after", "n_requests"), [(0, 5), (3600, 2)])
+def test_a_server_that_refuses_for_good_is_given_up(through, retry_after, n_requests):
+    front, _, problem = through[0](small(), lambda *_: (429, None), retry_after)
+    assert ("Slow down" in problem, len(front.requests)) == (True, n_requests)
 
 
 def test_a_run_whose_answer_was_lost_is_not_created_twice(through):
