@@ -1,9 +1,11 @@
 """MLflow's client, made to wait for a server that asks it to slow down."""
 
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 _PAUSES = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # seconds; together they outlast a limit per minute
@@ -51,6 +53,16 @@ class Client:
             yield from page
             if not (token := page.token):
                 return
+
+    def attach(self, run: Run, folder: str, files: dict[str, bytes]) -> None:
+        """`log_artifact` remembers where a run kept its files, even after a store has moved."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        place = get_artifact_repository(run.info.artifact_uri, self._client.tracking_uri)
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in files.items():
+                (path := Path(scratch, name)).write_bytes(content)
+                self._call(place.log_artifact, str(path), folder)
 
 
 def _wait_asked(error: Exception) -> float | None:

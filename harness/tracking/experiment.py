@@ -103,17 +103,16 @@ class Experiment:
         return tags
 
     def _attach_report(self, run: Run) -> None:
-        client, run_id, revision = self._client, run.info.run_id, self._manifest.revision
-        every_trial = self._recorder.every_trial
+        revision, every_trial = self._manifest.revision, self._recorder.every_trial
+        files = {name: (self._folder / name).read_bytes() for name in ("report.html", "report.md")}
         # Within one revision, a retried fit or a later version of harness changes the report.
-        state = digest(revision, (self._folder / "report.md").read_text("utf-8"), every_trial)[:8]
+        state = digest(revision, files["report.md"].decode(), every_trial)[:8]
         if run.data.tags.get(_ATTACHED) == state:
             return
-        client.log_text(run_id, as_json(self._manifest.spec).decode(), f"{revision}/spec.json")
-        for report in ("report.html", "report.md"):
-            client.log_artifact(run_id, str(self._folder / report), revision)
+        files["spec.json"] = as_json(self._manifest.spec)
         if not every_trial:
-            client.log_text(run_id, _trial_table(self._folder), f"{revision}/trials.csv")
+            files["trials.csv"] = _trial_table(self._folder)
+        self._client.attach(run, revision, files)
         self._writer.update(run, {_ATTACHED: state})
 
 
@@ -122,8 +121,8 @@ def _fitness(run: Run) -> tuple[bool, ...]:
     return not is_deleted(run), run.info.status == "FINISHED", run.data.tags.get("current") == "yes"
 
 
-def _trial_table(folder: Path) -> str:
+def _trial_table(folder: Path) -> bytes:
     """With a column for each knob."""
     trials = pd.read_parquet(folder / "trials.parquet")
     knobs = pd.DataFrame(map(json.loads, trials.pop("params"))).add_prefix("params.")
-    return as_csv(trials.join(knobs)).decode()
+    return as_csv(trials.join(knobs))
