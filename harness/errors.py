@@ -16,10 +16,15 @@ class InputError(ValueError):
 
 def unknown(kind: str, given: object, choices: Iterable[object], *place: str | int) -> InputError:
     """An error that names the nearest valid choice."""
-    names = {str(choice).casefold(): str(choice) for choice in choices}
-    nearest = difflib.get_close_matches(str(given).casefold(), names, n=1, cutoff=0.5)
-    hint = f"Did you mean '{names[nearest[0]]}'? " if nearest else ""
-    return InputError(f"unknown {kind} '{given}'. {hint}Choices: {listed(names.values())}.", *place)
+    names = list(dict.fromkeys(map(str, choices)))
+    hint = f"Did you mean '{close}'? " if (close := nearest(given, names)) else ""
+    return InputError(f"unknown {kind} '{given}'. {hint}Choices: {listed(names)}.", *place)
+
+
+def nearest(given: object, choices: Iterable[str]) -> str | None:
+    names = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(str(given).casefold(), names, n=1, cutoff=0.5)
+    return names[close[0]] if close else None
 
 
 def listed(items: Iterable[object], most: int = 20) -> str:

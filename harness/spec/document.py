@@ -100,11 +100,14 @@ class Document:
         try:
             yield
         except InputError as error:
-            full = (*place, *error.place)
-            known = [full[:size] for size in range(len(full), 0, -1) if full[:size] in self.lines]
-            where = f"{self.name}, line {self.lines[known[0]]}" if known else self.name
-            path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in full).lstrip(".")
-            raise InputError(": ".join(filter(None, [where, path, str(error)]))) from None
+            raise InputError(f"{self.locate(*place, *error.place)}: {error}") from None
+
+    def locate(self, *place: str | int) -> str:
+        """Such as `spec.yaml, line 6: models[1].params`."""
+        known = [place[:size] for size in range(len(place), 0, -1) if place[:size] in self.lines]
+        where = f"{self.name}, line {self.lines[known[0]]}" if known else self.name
+        path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in place).lstrip(".")
+        return f"{where}: {path}" if path else where
 
 
 def _check_depth(depth: int) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.spec.document import Document
 from harness.spec.schema import DatasetSpec, Spec
+from harness.spec.vocabulary import as_entry, as_mapping, corrections
 
 SpecLike = str | PathLike[str] | Mapping[str, Any] | Spec
 
@@ -15,12 +16,15 @@ SHARED_CATALOGUE = Path(__file__).with_name("catalogue.yaml")
 TEAM_CATALOGUE = "datasets.yaml"  # beside the spec; its entries win
 
 
-def load_spec(given: SpecLike) -> tuple[Spec, Document]:
-    if isinstance(given, str | PathLike):
-        document = Document.read(Path(given))
-    else:
-        document = Document(content=given if isinstance(given, Spec) else dict(given))
-    spec = document.validate(Spec, document.content)
+def load_spec(given: SpecLike, data: Mapping[str, Any] | None = None) -> tuple[Spec, Document]:
+    """`data` holds the `X` and `y` of a spec that names no source itself."""
+    document = _document(given)
+    if wrong := corrections(document):
+        advice = "the spec uses another library's words. Change each of these:"
+        raise InputError("\n  ".join([advice, *wrong]))
+    with document.blame("datasets"):
+        content = _with_data(document.content, data) if data else document.content
+    spec = document.validate(Spec, content)
     if all(dataset.sources for dataset in spec.datasets):
         return spec, document
     catalogue = read_catalogue(document.folder)
@@ -29,6 +33,31 @@ def load_spec(given: SpecLike) -> tuple[Spec, Document]:
         with document.blame("datasets", index):
             datasets.append(dataset if dataset.sources else _from_catalogue(dataset, catalogue))
     return spec.model_copy(update={"datasets": datasets}), document
+
+
+def _document(given: SpecLike) -> Document:
+    if isinstance(given, str | PathLike):
+        return Document.read(Path(given))
+    if not isinstance(given, Mapping | Spec):
+        raise InputError(
+            f"a spec is a path, a dictionary or a `Spec` (got {type(given).__name__}). Pass data "
+            "by name, as in harness.run(X=X, y=y), or as a dataset's `frame`."
+        )
+    return Document(content=given if isinstance(given, Spec) else dict(given))
+
+
+def _with_data(content: Any, data: Mapping[str, Any]) -> Any:
+    """The spec may have one dataset, for its name and for keys such as `positive` or `group`."""
+    if not isinstance(content, Mapping | Spec):
+        return content
+    keys = as_mapping(content)
+    entries = keys.get("datasets") or [{}]
+    if not isinstance(entries, list | tuple) or len(entries) > 1:
+        raise InputError("with X and y, list one dataset or none; or give each its `X` and `y`.")
+    entry = {"name": "data", **as_entry(entries[0])}
+    if twice := entry.keys() & data.keys():
+        raise InputError("this is also passed to `run`; give it once.", 0, min(twice))
+    return {**keys, "datasets": [entry | dict(data)]}
 
 
 def read_catalogue(folder: Path) -> dict[str, DatasetSpec]:
