@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.commands.run import run
+    from harness.api.results import Results
+    from harness.api.running import run
     from harness.errors import InputError
     from harness.export.loading import load_model
     from harness.spec.schema import Spec
-    from harness.study.results import Results
 
 __all__ = ["InputError", "Results", "Spec", "load_model", "run"]
 
 _HOMES = {
     "InputError": "errors",
-    "Results": "study.results",
+    "Results": "api.results",
     "Spec": "spec.schema",
     "load_model": "export.loading",
-    "run": "commands.run",
+    "run": "api.running",
 }
 
 
@@ -26,3 +26,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     return getattr(importlib.import_module(f"harness.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """For completion in a notebook."""
+    return sorted({*globals(), *__all__})

@@ -11,15 +11,16 @@ MODULES = sorted(
     ".".join(("harness", *path.relative_to(PACKAGE).with_suffix("").parts))
     for path in PACKAGE.rglob("[!_]*.py")
 )
-SHARED = {"arrays", "errors", "files", "machine", "numerals", "records", "seeds", "text"}
+SHARED = {"arrays", "errors", "files", "frames", "machine", "numerals", "records", "seeds", "text"}
 STAGES = [
     *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"explain"}),
     *({"engine"}, {"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}),
-    {"cli"},
+    {"api", "cli"},
 ]
 # Earlier stages that a stage must know nothing of.
 HIDDEN = {
     "gbm": SHARED,
+    "api": {"cli"},
     "explain": {"data", "models", "search"},
     "analysis": {"engine", "models", "search"},
     "report": {"engine", "models", "search", "data", "tracking"},

@@ -1,12 +1,9 @@
 """What the terminal shows."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from harness.analysis.summary import Summary
@@ -30,34 +27,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     for row in rows:
         result.add_row(*row)
     return result
-
-
-@contextmanager
-def progress(console: Console, count: int, work: float) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with each finished job's share of the work."""
-    live = console.is_terminal and not console.is_jupyter  # a notebook would need widgets
-    started = printed = time.monotonic()
-    finished, done = 0, 0.0
-    with Progress(
-        BarColumn(),
-        TextColumn("{task.description}"),
-        console=console,
-        transient=True,
-        disable=not live,
-    ) as bar:
-        task = bar.add_task(f"0 of {count} jobs", total=work)
-
-        def advance(share: float) -> None:
-            nonlocal finished, done, printed
-            finished, done, now = finished + 1, done + share, time.monotonic()
-            left = max(0, round((now - started) * (work - done) / done))
-            text = f"{finished} of {count} jobs, about {left // 60}:{left % 60:02} left"
-            bar.update(task, completed=done, description=text)
-            if not live and now - printed > 15:
-                console.print(text)
-                printed = now
-
-        yield advance
 
 
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:

@@ -2,9 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
-from os import PathLike
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from harness.analysis.summarising import summarise
 from harness.commands.console import make_console, show_summary
@@ -20,34 +20,25 @@ from harness.study.describing import manifest_of
 from harness.study.folder import STUDY_FILE, check_free, exclusive, publish, result_files
 from harness.study.looks import record_looks
 from harness.study.origin import input_files, origin_files
-from harness.study.results import Results
+from harness.study.results import Snapshot
 from harness.study.tables import table_files
 from harness.tracking.tracker import Tracker
 
 
-def run(
-    spec: SpecLike,
-    out: str | PathLike[str] = "results",
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    quiet: bool = False,
-) -> Results:
-    """Run a spec, given as a path, a dictionary or a `Spec`. A dataset's `frame` is a DataFrame.
-
-    Raises `InputError` for a bad spec or bad data. Failed fits are in `Results.failures`.
-    """
-    return run_all([spec], Path(out), workers, scheduler, quiet)[0]
-
-
 def run_all(
-    specs: Sequence[SpecLike], out: Path, workers: int | None, scheduler: str | None, quiet: bool
-) -> list[Results]:
+    specs: Sequence[SpecLike],
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    quiet: bool,
+    data: Mapping[str, Any] | None = None,
+) -> list[Snapshot]:
+    """`data` holds the `X` and `y` of specs that name no source themselves."""
     if out.resolve().parts[-2:] == ("results", "reference"):
         raise InputError("runs never write to the reference results; choose another --out.")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is not a folder; choose another --out.")
-    every = [load(*load_spec(spec)) for spec in specs]  # a slip in the last costs no training
+    every = [load(*load_spec(spec, data)) for spec in specs]  # a late slip costs no training
     name, count = Counter(loaded.spec.name for loaded in every).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} specs are called '{name}', and would share a results folder.")
@@ -60,7 +51,7 @@ def run_all(
     for loaded in every:
         with exclusive(folder := out / loaded.spec.name, console.print):
             _run(Trainer(loaded, Cache(folder), console, workers, scheduler), folder)
-            results.append(Results(folder))
+            results.append(Snapshot.of(folder))
     return results
 
 

@@ -12,8 +12,8 @@ from functools import partial
 import joblib
 from rich.console import Console
 
-from harness.commands.console import progress
 from harness.commands.loading import Loaded
+from harness.commands.progress import progress
 from harness.engine.cache import Cache
 from harness.engine.jobs import Job, Outcome
 from harness.engine.local import LocalExecutor, default_workers

@@ -36,7 +36,9 @@ def _fetch(spec: DatasetSpec, folder: Path) -> RawTable:
     if spec.openml is not None:
         return RawTable.of(_from_openml(spec.openml))
     if not isinstance(spec.frame, pd.DataFrame):
-        raise InputError("this must be a pandas DataFrame.", "frame")
+        raise InputError(
+            "this must be a pandas or Polars DataFrame; an array goes under `X`.", "frame"
+        )
     return RawTable.of(spec.frame)
 
 

@@ -40,7 +40,11 @@ class LocalExecutor:
     def close(self) -> None:
         self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in list(self._workers.values()):
+        workers = list(self._workers.values())
+        # All are killed before any is waited for: a notebook lives on after a second Ctrl-C.
+        for worker in workers:
+            worker.kill()
+        for worker in workers:
             worker.close()
 
 

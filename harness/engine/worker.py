@@ -71,8 +71,14 @@ class Worker:
             self._stop()
         return outcome
 
-    def close(self) -> None:
+    def kill(self) -> None:
+        """End it for good, without waiting."""
         self._closed = True
+        if process := self._process:
+            process.kill()
+
+    def close(self) -> None:
+        self.kill()
         self._stop()
 
     def _start(self) -> "subprocess.Popen[bytes]":

@@ -3,9 +3,11 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 
 import jinja2
-import matplotlib
+import matplotlib.style
 
 from harness.analysis.summary import Summary
 from harness.report import (
@@ -35,13 +37,37 @@ _MAX_FAILURES = 20
 _UNFOLDED_DATASETS = 2
 
 
-def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
-    spec, datasets = Spec.model_validate(manifest.spec), views(summary)
-    # The browser draws the text, so a glyph that Matplotlib lacks does not matter.
-    with matplotlib.rc_context(figures.STYLE), warnings.catch_warnings():
+class Contents:
+    """What a report says. Each part is drawn when it is first asked for."""
+
+    def __init__(self, summary: Summary, manifest: Manifest) -> None:
+        self._summary, self._manifest = summary, manifest
+        self._spec, self.datasets = Spec.model_validate(manifest.spec), views(summary)
+        self.title, self.colours = self._spec.question or self._spec.name, self.datasets[0].colours
+
+    @cached_property
+    def opening(self) -> first_screen.FirstScreen:
+        with _drawing():
+            return first_screen.first_screen(self._summary, self.datasets, self._spec)
+
+    @cached_property
+    def body(self) -> list[Block]:
+        with _drawing():
+            return list(_body(self._summary, self.datasets, self._spec, self._manifest))
+
+
+@contextmanager
+def _drawing() -> Iterator[None]:
+    """In our style alone, whatever a notebook has set."""
+    with matplotlib.style.context(figures.STYLE, after_reset=True), warnings.catch_warnings():
+        # The browser draws the text, so a glyph that Matplotlib lacks does not matter.
         warnings.filterwarnings("ignore", "Glyph")
-        opening = first_screen.first_screen(summary, datasets, spec)
-        body = list(_body(summary, datasets, spec, manifest))
+        yield
+
+
+def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
+    contents = Contents(summary, manifest)
+    opening, body = contents.opening, contents.body
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=jinja2.select_autoescape(),
@@ -50,7 +76,7 @@ def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
         lstrip_blocks=True,
     )
     environment.filters |= {"kind": lambda block: type(block).__name__, "md": _as_markdown_text}
-    about = {"title": spec.question or spec.name, "colours": datasets[0].colours}
+    about = {"title": contents.title, "colours": contents.colours}
     return {
         name: environment.get_template(name).render(about, opening=opening, body=body).encode()
         for name in ("report.html", "report.md")

@@ -33,7 +33,7 @@ def distributions(space: Space) -> dict[str, Any]:
     def one(dimension: Dimension) -> Any:
         if not isinstance(dimension, Range):
             return kinds.CategoricalDistribution(dimension)
-        margin = 0.499 * _is_whole(dimension)  # the ends are as likely as their neighbours
+        margin = 0.499 * is_whole(dimension)  # the ends are as likely as their neighbours
         return kinds.FloatDistribution(
             dimension.low - margin, dimension.high + margin, dimension.log
         )
@@ -42,10 +42,10 @@ def distributions(space: Space) -> dict[str, Any]:
 
 
 def drawn(proposal: Params, space: Space) -> Params:
-    return {knob: round(v) if _is_whole(space[knob]) else v for knob, v in proposal.items()}
+    return {knob: round(v) if is_whole(space[knob]) else v for knob, v in proposal.items()}
 
 
-def _is_whole(dimension: Dimension) -> bool:
+def is_whole(dimension: Dimension) -> bool:
     return isinstance(dimension, Range) and all(type(end) is int for end in extremes(dimension))
 
 

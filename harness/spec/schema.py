@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from harness.errors import InputError, unknown
+from harness.frames import with_frame
 from harness.spec.knobs import Params, Value, without_numpy_scalars
 
 TaskType = Literal["binary", "multiclass", "regression"]
@@ -195,10 +196,10 @@ class DatasetSpec(Reading):
 
     @model_validator(mode="before")
     @classmethod
-    def _paths_as_text(cls, given: Any) -> Any:
+    def _from_python(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {k: str(v) if hasattr(v, "__fspath__") else v for k, v in given.items()}
+        return {k: str(v) if hasattr(v, "__fspath__") else v for k, v in with_frame(given).items()}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

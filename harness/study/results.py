@@ -1,90 +1,58 @@
-"""A finished run, as Python users see it."""
+"""The files of a finished run, held in memory, where a later run cannot replace them."""
 
 import io
 import json
-from os import PathLike
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from harness.errors import InputError
-from harness.study.folder import read_json
+from harness.study.folder import STUDY_FILE, read_json, read_manifest
+from harness.study.manifest import Manifest
 
-_TABLES = ("folds.csv", "timings.csv", "predictions.parquet", "trials.parquet")
+_KEPT = (
+    *("manifest.json", "summary.json", STUDY_FILE, "folds.csv", "timings.csv"),
+    *("predictions.parquet", "holdout_predictions.parquet", "trials.parquet"),
+)
 
 
-class Results:
-    """The revision that a folder holds now. A later run under the same name does not change it."""
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    folder: Path
+    manifest: Manifest
+    files: dict[str, bytes]  # by their paths in the folder
 
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path)
-        self.revision: str = read_json(self.path / "manifest.json")["revision"]
-        self._summary = json.dumps(read_json(self.path / "summary.json"))
-        self._files = {
-            name: (self.path / name).read_bytes() for name in _TABLES if (self.path / name).exists()
-        }
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        manifest = read_manifest(folder)
+        read_json(folder / "summary.json")  # for its errors
+        present = [name for name in _KEPT if (folder / name).exists()]
+        return cls(folder, manifest, {name: (folder / name).read_bytes() for name in present})
 
     @property
     def summary(self) -> dict[str, Any]:
-        summary: dict[str, Any] = json.loads(self._summary)
+        summary: dict[str, Any] = json.loads(self.files["summary.json"])
         return summary
 
-    @property
-    def recommendations(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary.get("recommendations", []))  # 0.2.0 made none
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self.files:
+            raise InputError(f"{self.folder} has no {name}.")
+        return read_table(name, self.files[name])
 
-    @property
-    def leaderboard(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["leaderboard"])
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["comparisons"])
-
-    @property
-    def gap_sources(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary.get("gap_sources", []))
-
-    @property
-    def drivers(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary.get("drivers", []))
-
-    @property
-    def claims(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["claims"])
-
-    @property
-    def holdout(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["holdout"])
-
-    @property
-    def failures(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["failures"])
-
-    @property
-    def folds(self) -> pd.DataFrame:
-        return self._table("folds.csv")
-
-    @property
-    def timings(self) -> pd.DataFrame:
-        return self._table("timings.csv")
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        return self._table("predictions.parquet")
-
-    @property
-    def trials(self) -> pd.DataFrame:
-        return self._table("trials.parquet")
-
-    def _table(self, name: str) -> pd.DataFrame:
-        if name not in self._files:
-            raise InputError(f"{self.path} has no {name}.")
-        return read_table(name, self._files[name])
-
-    def __repr__(self) -> str:
-        return f"Results({str(self.path)!r})\n{self.leaderboard}"
+    @contextmanager
+    def restored(self) -> Iterator[Path]:
+        """A temporary results folder with these files, for code that reads one."""
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, self.folder.name)
+            for name, content in self.files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
+            yield folder
 
 
 def read_table(name: str, content: bytes) -> pd.DataFrame:

@@ -1,0 +1,168 @@
+"""A finished run, as Python users see it."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from harness.analysis.summary import DatasetSummary, Recommendation, Summary
+from harness.analysis.summary_file import from_json
+from harness.errors import InputError, listed, unknown
+from harness.spec.knobs import Value
+from harness.study.folder import STUDY_FILE
+from harness.study.results import Snapshot
+from harness.study.study import Study
+
+if TYPE_CHECKING:
+    import optuna
+
+    from harness.api.display import Figure
+    from harness.report.render import Contents
+
+
+class Results:
+    """The revision that a folder holds now. A later run under the same name does not change it.
+
+    Methods that take a `dataset` need it only where the spec has several.
+    """
+
+    def __init__(self, path: str | PathLike[str] | Snapshot) -> None:
+        self._snapshot = path if isinstance(path, Snapshot) else Snapshot.of(Path(path))
+        self.path, self.revision = self._snapshot.folder, self._snapshot.manifest.revision
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._snapshot.summary
+
+    @property
+    def recommendations(self) -> pd.DataFrame:
+        return pd.DataFrame(self._judged.recommendations)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["leaderboard"])
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["comparisons"])
+
+    @property
+    def gap_sources(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("gap_sources", []))
+
+    @property
+    def drivers(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("drivers", []))
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["claims"])
+
+    @property
+    def holdout(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["holdout"])
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["failures"])
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        return self._snapshot.table("folds.csv")
+
+    @property
+    def timings(self) -> pd.DataFrame:
+        return self._snapshot.table("timings.csv")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self._snapshot.table("predictions.parquet")
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self._snapshot.table("trials.parquet")
+
+    @property
+    def figures(self) -> dict[str, "Figure"]:
+        """Each figure of the report, by the heading above it."""
+        from harness.api.display import figures_of
+
+        return figures_of(self._contents)
+
+    def recommendation(self, dataset: str | None = None) -> Recommendation:
+        """The `model` to use, the `contenders` that may be the best, and the `text` on why."""
+        name = self._dataset(dataset).name
+        return next(each for each in self._judged.recommendations if each.dataset == name)
+
+    def optuna_study(
+        self,
+        model: str,
+        fold: int = 0,
+        repeat: int = 0,
+        *,
+        dataset: str | None = None,
+        at: Value = None,
+    ) -> "optuna.Study":
+        """A model's search on one outer fold. `at` is a value of the sweep."""
+        from harness.api import searches
+
+        about = self._dataset(dataset)
+        if model not in about.models:
+            raise unknown("model", model, about.models)
+        place = {"dataset": about.name, "model": model, "repeat": repeat, "fold": fold}
+        if _rows_at(self.folds, place).empty:
+            folds = self._snapshot.manifest.spec["cv"]["folds"]
+            raise InputError(
+                f"there is no fold {fold} of repeat {repeat}: folds go from 0 to {folds - 1}, and "
+                f"repeats from 0 to {about.repeats - 1}."
+            )
+        if self._study:
+            stored = next(d for d in self._study.datasets if d.protocol.name == about.name)
+            search, space = searches.search_in(stored, model, fold, repeat, at)
+        elif at is None:
+            search, space = searches.search_in_table(_rows_at(self.trials, place), about.metric)
+        else:
+            raise InputError(f"{self.path} has no {STUDY_FILE}, which holds the sweep's searches.")
+        name = f"{model} on {about.name}, repeat {repeat}, fold {fold}"
+        return searches.as_optuna(name if at is None else f"{name}, at {at}", search, space)
+
+    def _dataset(self, name: str | None) -> DatasetSummary:
+        datasets = {each.name: each for each in self._judged.datasets}
+        if name is None and len(datasets) > 1:
+            raise InputError(f"name one of the run's datasets with `dataset`: {listed(datasets)}.")
+        if name is not None and name not in datasets:
+            raise unknown("dataset", name, datasets)
+        return datasets[name or next(iter(datasets))]
+
+    @cached_property
+    def _judged(self) -> Summary:
+        return from_json(self.summary, self._snapshot.manifest)
+
+    @cached_property
+    def _study(self) -> Study | None:
+        """0.2.0 stored none."""
+        if STUDY_FILE not in self._snapshot.files:
+            return None
+        with self._snapshot.restored() as folder:
+            return Study.read(folder / STUDY_FILE)
+
+    @cached_property
+    def _contents(self) -> "Contents":
+        from harness.report.render import Contents
+
+        return Contents(self._judged, self._snapshot.manifest)
+
+    def _repr_html_(self) -> str:
+        from harness.api.display import first_screen_html
+
+        note = f"The rest is in the report on {self.path}, revision {self.revision}."
+        return first_screen_html(self._contents, note)
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r})\n{self.leaderboard}"
+
+
+def _rows_at(table: pd.DataFrame, place: dict[str, object]) -> pd.DataFrame:
+    return table[table[list(place)].eq(pd.Series(place)).all(axis=1)]

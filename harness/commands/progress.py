@@ -1,0 +1,68 @@
+"""How far training has come: a bar in a terminal or a notebook, or lines in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+Show = Callable[[float, str], None]  # the share that is done, and that in words
+
+_LOG_SECONDS = 15
+
+
+@contextmanager
+def progress(console: Console, count: int, work: float) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with each finished job's share of the work."""
+    started, finished, done = time.monotonic(), 0, 0.0
+    if console.is_jupyter and not console.quiet:
+        display = _in_notebook()
+    else:
+        display = _in_terminal(console) if console.is_terminal else _in_log(console)
+    with display as show:
+        show(0, f"0 of {count} jobs")
+
+        def advance(share: float) -> None:
+            nonlocal finished, done
+            finished, done = finished + 1, done + share
+            left = max(0, round((time.monotonic() - started) * (work - done) / done))
+            estimate = f", about {left // 60}:{left % 60:02} left" if finished < count else ""
+            show(done / work, f"{finished} of {count} jobs{estimate}")
+
+        yield advance
+
+
+@contextmanager
+def _in_terminal(console: Console) -> Iterator[Show]:
+    columns = BarColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=console, transient=True, disable=console.quiet) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda share, text: bar.update(task, completed=share, description=text)
+
+
+@contextmanager
+def _in_notebook() -> Iterator[Show]:
+    """One output that is updated in place. Rich's own bar would need ipywidgets."""
+    from IPython.display import display
+
+    output = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def show(share: float, text: str) -> None:
+        bar = f'<progress value="{share:.3f}" style="width:20em"></progress> {text}'
+        output.update({"text/html": bar, "text/plain": text}, raw=True)
+
+    yield show
+
+
+@contextmanager
+def _in_log(console: Console) -> Iterator[Show]:
+    printed = time.monotonic()
+
+    def show(_: float, text: str) -> None:
+        nonlocal printed
+        if time.monotonic() - printed > _LOG_SECONDS:
+            console.print(text)
+            printed = time.monotonic()
+
+    yield show
