@@ -90,7 +90,7 @@ ADVICE = {
 NEVER_NATIVE = {*_KNOBS, *_MODEL_KEYS, *_THREADS.split()} - {"loss"}
 NATIVE_AFTER_ALL = {
     "linear": ("max_iter", "n_jobs"),
-    "catboost": ("max_leaves", "num_leaves", "min_data_in_leaf", "min_child_samples"),
+    "catboost": ("max_leaves", "num_leaves", "min_data_in_leaf", "min_child_samples", "objective"),
 }
 LINEAR = {
     "C": "write the knob 'l2', which is 1 / C",
