@@ -1,5 +1,6 @@
 """Tables as Python users hold them, turned into pandas frames."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,12 @@ def as_pandas(table: Any) -> Any:
     return table.to_pandas() if hasattr(table, "to_pandas") else table
 
 
-def array_columns(width: int) -> list[str]:
+def array_width(columns: Collection[str]) -> int | None:
+    """None unless the columns are named as those of an array are."""
+    return len(columns) if list(columns) == _array_columns(len(columns)) else None
+
+
+def _array_columns(width: int) -> list[str]:
     """As scikit-learn names them."""
     return [f"x{index}" for index in range(width)]
 
@@ -37,7 +43,7 @@ def as_frame(X: Any) -> pd.DataFrame:
             "X must be a DataFrame, or an array with a row for each case and a column for each "
             f"feature (got {type(X).__name__} of shape {rows.shape})."
         )
-    return pd.DataFrame(rows, columns=array_columns(rows.shape[1])).infer_objects()
+    return pd.DataFrame(rows, columns=_array_columns(rows.shape[1])).infer_objects()
 
 
 def with_frame(dataset: dict[str, Any]) -> dict[str, Any]:

@@ -12,10 +12,14 @@ from scipy import sparse
 from sklearn.datasets import load_diabetes, load_iris
 
 import harness
+from harness.commands.loading import load
 from harness.data.prepare import prepare
 from harness.errors import InputError
+from harness.export.estimator import ExportedModel
+from harness.export.scoring import Scoring
+from harness.models.model_file import from_bytes
 from harness.spec.loading import load_spec
-from tests.helpers import loans, prepared, spec_of
+from tests.helpers import loans, outcomes_of, prepared, spec_of
 
 FRAME = loans()
 X, Y = FRAME.drop(columns="status"), FRAME["status"]
@@ -134,3 +138,29 @@ def test_run_says_how_to_pass_data(folder, arguments, keywords, expected):
     with pytest.raises(InputError, match=expected):
         harness.run(*arguments, **keywords)
     assert not Path("results").exists()
+
+
+def fitted(**dataset):
+    spec = spec_of(datasets=[{"name": "data"} | dataset], models=["linear"], search={"trials": 0})
+    plan = load(*load_spec(spec)).plan
+    final = plan.models[0].final
+    content = outcomes_of([final.job], plan.datasets).of(final.package).content.tobytes()
+    return ExportedModel.of(from_bytes(content), Scoring())
+
+
+def test_a_model_scores_every_kind_of_frame_alike():
+    model = fitted(X=X, y=Y)
+    for table in (pl.from_pandas(X), pl.from_pandas(FRAME).lazy(), X.to_numpy()):
+        pd.testing.assert_frame_equal(model.predict_frame(table), model.predict_frame(X))
+
+
+def test_a_model_takes_the_array_that_it_was_given_although_it_left_out_a_column():
+    array = np.column_stack([np.ones(len(Y)), np.nan_to_num(NUMBERS)])
+    model = fitted(X=array, y=Y)
+    assert list(model.feature_names_in_) == ["x1", "x2"]
+    expected = model.predict_frame(pd.DataFrame(array).add_prefix("x"))
+    for table in (array, array.tolist(), sparse.csr_array(array)):
+        pd.testing.assert_frame_equal(model.predict_frame(table), expected)
+    for wrong in (array[:, [0, 0, 1, 2]], array[0]):
+        with pytest.raises(InputError, match="pass a DataFrame, or rows"):
+            model.predict(wrong)

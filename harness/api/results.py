@@ -12,14 +12,21 @@ from harness.analysis.summary_file import from_json
 from harness.errors import InputError, listed, unknown
 from harness.spec.knobs import Value
 from harness.study.folder import STUDY_FILE
-from harness.study.results import Snapshot
+from harness.study.snapshot import Snapshot
 from harness.study.study import Study
 
 if TYPE_CHECKING:
     import optuna
 
+    from harness.analysis.changes import Changes
+    from harness.api.answers import Answer
     from harness.api.display import Figure
+    from harness.commands.export import Exported
+    from harness.export.estimator import ExportedModel
     from harness.report.render import Contents
+    from harness.study.revisions import History
+
+_FORMATS = ("all", "joblib", "mlflow", "native", "onnx")
 
 
 class Results:
@@ -30,7 +37,7 @@ class Results:
 
     def __init__(self, path: str | PathLike[str] | Snapshot) -> None:
         self._snapshot = path if isinstance(path, Snapshot) else Snapshot.of(Path(path))
-        self.path, self.revision = self._snapshot.folder, self._snapshot.manifest.revision
+        self.path, self.revision = self._snapshot.path, self._snapshot.manifest.revision
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -96,6 +103,55 @@ class Results:
         name = self._dataset(dataset).name
         return next(each for each in self._judged.recommendations if each.dataset == name)
 
+    def best_model(self, dataset: str | None = None) -> "ExportedModel":
+        """The recommended model, fitted to all training rows."""
+        return self.model("best", dataset)
+
+    def model(self, name: str, dataset: str | None = None) -> "ExportedModel":
+        """A model of the spec, as `load_model` would give it. The first call may have to fit it."""
+        from harness.commands.export import fitted_model
+
+        with self._snapshot.on_disk() as folder:
+            return fitted_model(folder, name, self._dataset(dataset).name, quiet=False)
+
+    def export(
+        self,
+        output: str | PathLike[str],
+        model: str = "best",
+        *,
+        dataset: str | None = None,
+        format: str = "all",
+        register: str | None = None,
+        quiet: bool = False,
+    ) -> "Exported":
+        """As `harness export`: to a folder, or to a single .joblib or .onnx file."""
+        from harness.commands.export import export_run
+
+        if format not in _FORMATS:
+            raise unknown("format", format, _FORMATS)
+        name = self._dataset(dataset).name
+        with self._snapshot.on_disk() as folder:
+            return export_run(folder, output, model, name, format, register, quiet)
+
+    def history(self) -> "Answer[History]":
+        """The folder's revisions up to this one, with their scores and what changed."""
+        from harness.api.answers import history_of
+
+        return history_of(self._snapshot)
+
+    def compare(
+        self, old: "Results | str | PathLike[str]" = "previous", fail_if_worse: float | None = None
+    ) -> "Answer[Changes]":
+        """Each model's change from `old` to this revision.
+
+        `old` is another `Results`, a revision in this one's history, or a path as in
+        `harness compare`. With `fail_if_worse`, the answer's `details` have a `gate`.
+        """
+        from harness.api.answers import changes_to
+
+        before = old._snapshot if isinstance(old, Results) else old
+        return changes_to(self._snapshot, before, fail_if_worse)
+
     def optuna_study(
         self,
         model: str,
@@ -145,7 +201,7 @@ class Results:
         """0.2.0 stored none."""
         if STUDY_FILE not in self._snapshot.files:
             return None
-        with self._snapshot.restored() as folder:
+        with self._snapshot.on_disk() as folder:
             return Study.read(folder / STUDY_FILE)
 
     @cached_property

@@ -1,5 +1,6 @@
 """`harness.run`."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,10 @@ def run(
         raise InputError("workers must be 1 or more; leave it out to use every core.")
     specs = [_USUAL_SPEC if spec is None else spec]
     try:
-        (snapshot,) = run_all(specs, Path(out), workers, scheduler, quiet, data)
+        with warnings.catch_warnings():
+            # MLflow imports tqdm, which asks a notebook for widgets that our bar does not need.
+            warnings.filterwarnings("ignore", "IProgress not found")
+            (snapshot,) = run_all(specs, Path(out), workers, scheduler, quiet, data)
     except KeyboardInterrupt as interruption:
         interruption.add_note("Finished cells are stored: run the same spec again to resume.")
         raise

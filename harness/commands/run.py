@@ -20,7 +20,7 @@ from harness.study.describing import manifest_of
 from harness.study.folder import STUDY_FILE, check_free, exclusive, publish, result_files
 from harness.study.looks import record_looks
 from harness.study.origin import input_files, origin_files
-from harness.study.results import Snapshot
+from harness.study.snapshot import Snapshot
 from harness.study.tables import table_files
 from harness.tracking.tracker import Tracker
 

@@ -19,6 +19,7 @@ from harness.data.rows import Rows
 from harness.data.sources import fetch
 from harness.data.target import stray_codes, stray_question
 from harness.errors import InputError, listed
+from harness.frames import array_width
 from harness.spec.schema import ROW_ORDER, DatasetSpec
 from harness.text import label_key
 
@@ -31,6 +32,7 @@ class Prepared:
     context: pd.DataFrame  # by `Dataset.rows`: segments, existing scores, id, truth and time
     columns: list[Column]  # the source columns behind the features
     target: Column
+    array_width: int | None  # if the source's other columns are those of an array
     remarks: list[Remark]
     holdout_start: int  # the first of `Dataset.rows` that comes from a second file, else 0
 
@@ -109,6 +111,7 @@ def prepare(
         context=pd.DataFrame(context | segments | scores, index=table.frame.index),
         columns=columns,
         target=target,
+        array_width=array_width(table.frame.columns.drop(target.name)),
         remarks=checked + found.remarks + notes + rows.remarks,
         holdout_start=holdout_start,
     )

@@ -12,6 +12,7 @@ from harness.data.grid import RawTable
 from harness.errors import InputError
 from harness.export.batch import Batch
 from harness.export.scoring import Scoring
+from harness.frames import as_frame, as_pandas
 from harness.models.pipeline import Pipeline
 from harness.models.predictor import Interface, Predictor
 from harness.spec.schema import Reading
@@ -107,10 +108,12 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         return Batch(self.predictor, self.scoring, self.interface.features_of(table, reading))
 
     def _as_frame(self, X: Any) -> pd.DataFrame:
-        if hasattr(X, "columns"):
-            return X if isinstance(X, pd.DataFrame) else X.to_pandas()
-        frame = pd.DataFrame(X).infer_objects()
-        if np.ndim(X) != 2 or frame.shape[1] != self.n_features_in_:
+        if isinstance(X := as_pandas(X), pd.DataFrame):
+            return X
+        frame = as_frame(X) if np.ndim(X) == 2 else None
+        if frame is not None and frame.shape[1] == self.interface.array_width:
+            return frame  # it may have columns that the model does not use
+        if frame is None or frame.shape[1] != self.n_features_in_:
             raise InputError(
                 f"pass a DataFrame, or rows of {self.n_features_in_} values in the order of "
                 "`feature_names_in_`."
@@ -167,4 +170,4 @@ class ExportedClassifier(ClassifierMixin, ExportedModel):  # type: ignore[misc]
 
 
 def _index_of(X: Any) -> pd.Index:
-    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(as_frame(X)))

@@ -33,6 +33,7 @@ class Interface:
     label_type: LabelType = "text"
     profiles: dict[str, Profile] | None = None  # by column; models of 0.2.0 have none
     sorts_classes: bool = False  # in a loaded model's `classes_`; earlier ones follow `labels`
+    array_width: int | None = None  # of the `X` that it was trained on, if that was an array
 
     @classmethod
     def of(cls, prepared: Prepared, training: Dataset) -> Self:
@@ -45,6 +46,7 @@ class Interface:
             _label_type(training.labels, prepared.target),
             {c.name: Profile.of(c.values_in(prepared.data.features)) for c in columns},
             sorts_classes=True,
+            array_width=prepared.array_width,
         )
 
     def features_of(self, table: RawTable, reading: Reading) -> pd.DataFrame:

@@ -36,6 +36,11 @@ def origin_files(spec: Spec, document: Document) -> dict[str, bytes]:
     return files
 
 
+def stored_origin(folder: Path) -> list[Path]:
+    """Where a results folder may hold the `origin_files`."""
+    return [folder / _ORIGIN, folder / _SETTINGS, *folder.glob("frames/*.parquet")]
+
+
 def input_files(spec: Spec, home: Path) -> list[Path]:
     names = [d.path for d in spec.datasets] + [
         d.holdout for d in spec.datasets if is_file(d.holdout)

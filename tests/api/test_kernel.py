@@ -55,6 +55,7 @@ class Output:
 class Kernel:
     def __init__(self, home):
         env = os.environ | {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(home / ".ipython")}
+        env["LOKY_MAX_CPU_COUNT"] = "1"  # one worker by default: each takes seconds to start
         env.pop("MLFLOW_TRACKING_URI", None)
         self.home = home
         self.manager, self.client = start_new_kernel(startup_timeout=300, cwd=home, env=env)
@@ -94,6 +95,40 @@ def test_a_run_shows_a_bar_that_fills_and_then_the_first_screen(example):
     assert (output.bar[0], output.bar[6]) == (0, 1)
     assert "How sure" in output.html("execute_result")[0]
     assert output.of("stream") == []
+
+
+def test_the_rest_of_the_example_shows_what_it_promises(example):
+    assert "<img" in example['results.figures["Calibration and ranking"]'].html("execute_result")[0]
+    assert "probability_bad" in example["model.predict_frame(X.head())"].html("execute_result")[0]
+    (compared,) = example["later.compare(results)"].of("execute_result")
+    assert "1,500 rows are paired" in compared["data"]["text/markdown"]
+    (history,) = example["later.history()"].of("execute_result")
+    assert "bureau_score" in history["data"]["text/markdown"]
+    assert example["later.compare(results)"].bar == []  # that run is quiet
+
+
+@pytest.mark.usefixtures("example")
+def test_results_answer_for_their_own_revision_after_a_later_run(kernel):
+    kernel.run("""
+import os, pytest
+os.chdir(os.sep)
+try:
+    assert harness.Results(results._snapshot.folder).revision == later.revision != results.revision
+    assert (results.best_model().predict_proba(X) == model.predict_proba(X)).all()
+    (other,) = {"random_forest", "lightgbm"} - {results.recommendation().model}
+    assert "bureau_score" in results.model(other).feature_names_in_  # fitted only now
+    assert set(results.history().table["revision"]) == {results.revision}
+    assert list(later.history().table["revision"].unique()) == [results.revision, later.revision]
+    forward, back = later.compare(fail_if_worse=0), results.compare(later)
+    assert forward.details.gate.outcome == "failed"
+    assert list(forward.table["difference"]) == pytest.approx(list(-back.table["difference"]))
+    assert later.compare(results.revision).table.equals(forward.table)
+    pytest.raises(harness.InputError, results.compare).match("no revision before")
+finally:
+    os.chdir(results._snapshot.folder.parents[1])
+assert (harness.load_model("model.joblib").predict_proba(X) == model.predict_proba(X)).all()
+""")
+    assert [path for path in (kernel.home / "results").glob(".*") if path.is_dir()] == []
 
 
 def test_ctrl_c_leaves_no_worker_and_the_same_spec_then_resumes(kernel):
