@@ -42,9 +42,11 @@ class FinishedSearch(optuna.Study):
 def as_optuna(name: str, search: SearchHistory, space: Space) -> optuna.Study:
     if not any(trial.screening_score is not None for trial in search.trials):
         raise InputError(f"there was no search for {name}: the model was not tuned.")
-    direction = "maximize" if METRICS[search.metric].sign > 0 else "minimize"
+    higher = METRICS[search.metric].sign > 0
     storage = optuna.storages.InMemoryStorage()
-    optuna.create_study(storage=storage, study_name=name, direction=direction)
+    optuna.create_study(
+        storage=storage, study_name=name, direction="maximize" if higher else "minimize"
+    )
     study = FinishedSearch(name, storage)
     study.set_user_attr("metric", search.metric)
     distributions = {knob: _distribution(dimension) for knob, dimension in space.items()}

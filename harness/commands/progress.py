@@ -46,7 +46,7 @@ def _in_notebook() -> Iterator[Show]:
     """One output that is updated in place. Rich's own bar would need ipywidgets."""
     from IPython.display import display
 
-    output = display({"text/plain": ""}, raw=True, display_id=True)
+    output = display({"text/plain": ""}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
 
     def show(share: float, text: str) -> None:
         bar = f'<progress value="{share:.3f}" style="width:20em"></progress> {text}'
