@@ -49,6 +49,8 @@ def to_json(summary: Summary) -> Json:
         row |= {key: gap.get(key) for key in ("against", "difference", "p", "verdict")}
         row |= {f"difference_{end}": gap.get(end) for end in ("low", "high")}
         row |= row.pop("scores") | last
+    for dataset in content["datasets"]:
+        dataset["remark_columns"] = [each["column"] for each in dataset["remarks"]]
     for holder, name in _lists_of_sentences(content):
         holder[f"{name}_kinds"] = [each["kind"] for each in holder[f"{name}s"]]
         holder[f"{name}s"] = [each["text"] for each in holder[f"{name}s"]]
@@ -74,8 +76,8 @@ def from_json(content: Json, manifest: Manifest) -> Summary:
     for holder, name in _lists_of_sentences(content):
         texts = holder[f"{name}s"]
         kinds = holder.get(f"{name}_kinds") or [_kind_in_0_2_0(text) for text in texts]
-        pairs = zip(kinds, texts, strict=True)
-        holder[f"{name}s"] = [{"kind": kind, "text": text, "column": None} for kind, text in pairs]
+        parts = zip(kinds, texts, holder.get(f"{name}_columns") or [None] * len(texts), strict=True)
+        holder[f"{name}s"] = [{"kind": kind, "text": text, "column": c} for kind, text, c in parts]
     for model in (model for each in content["datasets"] for model in each["models"].values()):
         model.setdefault("learns", model["kind"] != "incumbent")
     if "recommendations" in content:

@@ -54,7 +54,7 @@ def _with_data(content: Any, data: Mapping[str, Any]) -> Any:
     entries = keys.get("datasets") or [{}]
     if not isinstance(entries, list | tuple) or len(entries) > 1:
         raise InputError("with X and y, list one dataset or none; or give each its `X` and `y`.")
-    entry = {"name": "data", **as_entry(entries[0])}
+    entry = {"name": "X", **as_entry(entries[0])}
     if twice := entry.keys() & data.keys():
         raise InputError("this is also passed to `run`; give it once.", 0, min(twice))
     return {**keys, "datasets": [entry | dict(data)]}

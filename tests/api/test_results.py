@@ -39,7 +39,7 @@ def results(tmp_path_factory):
     space = {"rounds": 20, "max_depth": [2, None], "min_samples_leaf": {"low": 2, "high": 60}}
     space["learning_rate"] = {"low": 0.02, "high": 0.5, "log": True}
     study = trained(
-        loans(),
+        loans().assign(branch=1),
         question=QUESTION,
         models=["constant", {"name": "<i>ours</i>", "model": "lightgbm"}],
         metric="log_loss",
@@ -66,6 +66,7 @@ def test_the_html_form_is_the_reports_first_screen(results):
     ]
     assert words(page).startswith(words(first))
     assert QUESTION in words(page)
+    assert "No model saw branch" in words(page)
     assert results.recommendation().text in words(page)
 
 
