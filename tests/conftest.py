@@ -13,6 +13,7 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _no_server_of_the_users(monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from harness.spec.schema import DatasetSpec
 from harness.study.assembling import Trained, gap_plans, model_study, study_of
 from harness.study.describing import manifest_of
 from harness.tracking import backend
+from harness.tracking.settings import import_mlflow
 
 COMMAND = [sys.executable, "-m", "harness"]
 
@@ -104,7 +105,7 @@ def cli(*arguments):
 
 
 def mlflow_runs(out, name="study", level=None, uri=None):
-    client = backend.import_mlflow().MlflowClient(uri or backend.embedded_uri(Path(out)))
+    client = import_mlflow().MlflowClient(uri or backend.embedded_uri(Path(out)))
     experiment = client.get_experiment_by_name(name)
     condition = f"tags.level = '{level}'" if level else ""
     return client, client.search_runs([experiment.experiment_id], condition, max_results=50_000)

@@ -126,11 +126,12 @@ class Results:
     ) -> "Exported":
         """As `harness export`: to a folder, or to a single .joblib or .onnx file."""
         from harness.commands.export import export_run
+        from harness.tracking.settings import borrowed_mlflow
 
         if format not in _FORMATS:
             raise unknown("format", format, _FORMATS)
         name = self._dataset(dataset).name
-        with self._snapshot.on_disk() as folder:
+        with self._snapshot.on_disk() as folder, borrowed_mlflow():
             return export_run(folder, output, model, name, format, register, quiet)
 
     def history(self) -> "Answer[History]":

@@ -34,11 +34,11 @@ def check_sweep(sweep: Sweep | None) -> None:
         if sweep.over in KNOBS:
             checked(sweep.over, value)
         elif sweep.over == "label_noise" and not 0 <= number < 1:
-            raise InputError(f"{value!r} is not a share below 1.", "values")
+            raise InputError(f"{value} is not a share below 1.", "values")
         elif sweep.over == "train_size" and number <= 0:
-            raise InputError(f"{value!r} is neither a share nor a count.", "values")
+            raise InputError(f"{value} is neither a share nor a count.", "values")
         elif sweep.over == "features" and (number < 1 or number % 1):
-            raise InputError(f"{value!r} is not a count of features.", "values")
+            raise InputError(f"{value} is not a count of features.", "values")
 
 
 def check_spoiling(over: str, value: float, config: ModelConfig, n_train: int) -> None:

@@ -1,6 +1,5 @@
 """Add an exported folder to MLflow's model registry, as a version of the run that justifies it."""
 
-import os
 import re
 import uuid
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from typing import Any
 from harness.errors import InputError
 from harness.study.manifest import Manifest
 from harness.tracking import backend
+from harness.tracking.client import Client
+from harness.tracking.settings import import_mlflow
 
 
 class Registration:
@@ -66,8 +67,8 @@ class Registration:
         return f"models:/{self.name}/{version.version}"
 
     def _find_run(self, spec_name: str) -> Any:
-        self._client = client = backend.import_mlflow().MlflowClient(self._uri, self._uri)
-        names = filter(None, [os.environ.get("MLFLOW_EXPERIMENT_NAME"), spec_name])
+        self._client = client = Client(import_mlflow().MlflowClient(self._uri, self._uri))
+        names = dict.fromkeys([backend.experiment_name(spec_name), spec_name])
         experiments = [e.experiment_id for e in map(client.get_experiment_by_name, names) if e]
         condition = f"tags.level = 'model' and tags.revision = '{self._revision}'"
         runs = client.search_runs(experiments, condition, max_results=50_000) if experiments else []

@@ -12,6 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from harness.errors import InputError, Place, unknown
+from harness.spec.knobs import without_numpy_scalars
 from harness.text import decode
 
 MAX_BYTES = 1_000_000
@@ -127,7 +128,7 @@ def _plain(text: str) -> Any:
 def _first_problem(error: ValidationError) -> InputError:
     problem = error.errors()[0]
     place = [part for part in problem["loc"] if not re.search(r"[(\[]", str(part))]
-    cause, given = problem.get("ctx", {}).get("error"), problem["input"]
+    cause, given = problem.get("ctx", {}).get("error"), without_numpy_scalars(problem["input"])
     if isinstance(cause, InputError):
         return InputError(str(cause), *place, *cause.place)
     if problem["type"] == "missing":

@@ -37,6 +37,7 @@ def without_numpy_scalars(value: Any) -> Any:
 
 def checked(knob: str, value: object) -> Any:
     """The value in the knob's own type: `subsample: 1` is a share, not one row."""
+    value = without_numpy_scalars(value)
     if knob not in KNOBS:
         raise unknown("knob", knob, KNOBS, knob)
     if knob == "loss" and value not in LOSSES:

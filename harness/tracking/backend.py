@@ -14,9 +14,7 @@ from filelock import FileLock
 
 from harness.errors import InputError
 from harness.files import write_atomically
-from harness.tracking.settings import PRIVATE as PRIVATE
-from harness.tracking.settings import borrowed_mlflow
-from harness.tracking.settings import import_mlflow as import_mlflow
+from harness.tracking.settings import borrowed_mlflow, import_mlflow
 
 _PASSWORDS = (r"//[^:/]*:(.+)@", r"//[^:/]*:([^@]+)@", r"(?i)(?:password|pwd)(?:=|%3D)([^&;]+)")
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri"}

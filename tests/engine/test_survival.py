@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import harness
-from harness.tracking import backend
+from harness.tracking.settings import PRIVATE, import_mlflow
 from tests.helpers import (
     COMMAND,
     cli,
@@ -202,14 +202,14 @@ def test_an_mlflow_server_that_is_down_then_dies_midway(folder, undisturbed, mon
     env = (
         os.environ
         | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_TRACKING_URI": ""}
-        | backend.PRIVATE
+        | PRIVATE
     )
     Path("hang").touch()
     with running(server, env=env) as dying:
         wait_until(lambda: listening(port))
         alone = [*RUN[:-1], 1]  # with a core to spare, the log starts at once
         with running(alone, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-            client = backend.import_mlflow().MlflowClient(f"http://127.0.0.1:{port}")
+            client = import_mlflow().MlflowClient(f"http://127.0.0.1:{port}")
             wait_until(lambda: client.get_experiment_by_name("study"))
             kill_tree(dying)
             Path("hang").unlink()

@@ -18,7 +18,7 @@ import harness
 from harness.commands.export import fitted_model
 from harness.export.onnx import to_onnx
 from harness.export.ownership import check_output
-from harness.tracking import backend
+from harness.tracking.settings import import_mlflow
 from tests.helpers import cli, loans, write_spec
 
 TEAM = """
@@ -104,7 +104,7 @@ def test_two_specs_run_their_own_code(home):
 
 
 def test_two_exports_run_their_own_code(home, notebook):
-    load_in_mlflow, path = backend.import_mlflow().pyfunc.load_model, list(sys.path)
+    load_in_mlflow, path = import_mlflow().pyfunc.load_model, list(sys.path)
     models = [
         (name, predict)
         for name in RISKS

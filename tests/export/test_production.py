@@ -17,6 +17,7 @@ import harness
 from harness.commands.export import export_run, fitted_model
 from harness.data.distribution import Distribution
 from harness.tracking import backend
+from harness.tracking.settings import import_mlflow
 from tests.helpers import cli, loans, mlflow_runs, write_spec
 
 
@@ -236,7 +237,7 @@ def test_a_registered_version_predicts_the_same_and_names_its_run(home, results,
     assert client.get_model_version("pd", "1").run_id == run.info.run_id
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", backend.embedded_uri(Path("moved")))
-        served = backend.import_mlflow().pyfunc.load_model("models:/pd/1")
+        served = import_mlflow().pyfunc.load_model("models:/pd/1")
     batch = book(20).set_axis(range(20, 0, -1))
     expected = harness.load_model(home / "model").predict_frame(batch)
     pd.testing.assert_frame_equal(served.predict(batch), expected)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.tracking import backend, bulk, ui
+from harness.tracking.settings import import_mlflow
 from tests.helpers import cli, free_port, mlflow_runs
 from tests.tracking.studies import logged, small
 
@@ -62,7 +63,7 @@ def test_unknown_tables_are_written_by_mlflows_client(out, monkeypatch):
 
 
 def test_a_moved_store_with_unknown_tables_starts_its_experiments_anew(out, monkeypatch):
-    client = backend.import_mlflow().MlflowClient(backend.embedded_uri(out))
+    client = import_mlflow().MlflowClient(backend.embedded_uri(out))
     client.create_experiment("here", f"{backend.artifact_root(out)}/1")
     client.create_experiment("study", f"{backend.artifact_root(Path('original'))}/2")
     monkeypatch.setattr(backend, "columns_of", lambda database, table: set())
