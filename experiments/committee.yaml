@@ -12,11 +12,15 @@ datasets:
     group: borrower
     gap: 6 months # a default takes that long to show
     holdout: 2023-01-01
-    segments: [product, region]
+    segments: [product, income] # income is cut into fifths
+    protected: [age, region]
+    keep: [age] # the models may use age, but not region
+    bands: {age: [25, 40, 60]}
     monotonic: {bureau_score: decreasing, arrears: increasing}
 search: {trials: 10}
 models:
   - {name: scorecard, column: incumbent_score}
+  - {name: old_forest, fitted: "old_forest:model"} # yours would be `fitted: production.joblib`
   - lightgbm
   - scratch_gbm
 baseline: scorecard

@@ -62,7 +62,7 @@ def cases(spec: Spec, protocols: list[Protocol]) -> list[Case]:
 
 
 def _case(claim: Claim, protocol: Protocol, spec: Spec) -> Case:
-    name = claim.metric or protocol.metric.name
+    name, claim = claim.metric or protocol.metric.name, _for_fitted_models(claim, spec)
     if name in COSTS | PARTS:
         label, sign = (COSTS | PARTS)[name], -1
         if claim.scope == "holdout" or claim.segment or (name in PARTS and claim.at is not None):
@@ -90,6 +90,18 @@ def _case(claim: Claim, protocol: Protocol, spec: Spec) -> Case:
     return Case(claim, protocol.name, Quantity(name, claim.scope, segment, at), label, sign)
 
 
+def _for_fitted_models(claim: Claim, spec: Spec) -> Claim:
+    """A claim about a model that may have seen the development rows moves to the holdout."""
+    for model in spec.models:
+        if model.fitted and model.name in (claim.model, claim.against):
+            if claim.metric in COSTS | PARTS:
+                problem = f"{model.name} is never refitted, so its {claim.metric} is not measured."
+                raise InputError(problem, "metric")
+            if model.may_have_seen_rows:
+                claim = claim.model_copy(update={"scope": "holdout"})
+    return claim
+
+
 def _segment(claim: Claim, protocol: Protocol) -> tuple[str, str] | None:
     if claim.segment is None:
         return None
@@ -107,6 +119,9 @@ def judge(case: Case, evidence: Evidence) -> JudgedClaim:
     claim = case.claim.model_copy(update={"metric": case.quantity.metric, "dataset": case.dataset})
     judged = partial(JudgedClaim, case.text, case.dataset, claim)
     measured = _measured(case, evidence)
+    seen = [evidence.seen[m] for m in (claim.model, claim.against) if m in evidence.seen]
+    if measured is None and seen and claim.scope == "cv":
+        return judged("inconclusive", f"No verdict. {seen[0].text} Write `scope: holdout`.")
     estimate = measured.estimate(evidence.n_claims) if measured else None
     if estimate is None:
         reason = (

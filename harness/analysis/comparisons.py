@@ -1,5 +1,6 @@
 """The leaderboard, and models' gaps: on the folds, on the holdout and by segment."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -15,15 +16,15 @@ from harness.analysis.summary import (
     Standing,
 )
 from harness.analysis.uncertainty import average
+from harness.analysis.validation import SampleScores, UnjudgedGap
 from harness.study.protocol import Context
 from harness.study.study import Cell
 
-MAX_SEGMENT_LEVELS = 20
 BOOSTERS = "boosters"  # stands for a model's name where they are pooled
 
 
 def leaderboard(evidence: Evidence) -> list[Standing]:
-    """A model with a failed fold comes last."""
+    """A model with a failed fold comes last, as does one that may have seen the rows."""
     ranked, standings = evidence.ranked, []
     for model in dict.fromkeys([*ranked, *evidence.study.models]):
         cells, score = evidence.study.models[model].cells, evidence.score(model, evidence.main)
@@ -35,7 +36,7 @@ def leaderboard(evidence: Evidence) -> list[Standing]:
                 rank=ranked.index(model) + 1 if model in ranked else None,
                 folds=sum(isinstance(cell, Cell) for cell in cells),
                 of=len(cells),
-                averages=evidence.averages.get(model),
+                averages=evidence.averages[model] if model in ranked else None,
                 low=score.low if score else None,
                 high=score.high if score else None,
             )
@@ -46,10 +47,25 @@ def leaderboard(evidence: Evidence) -> list[Standing]:
 def pairs(evidence: Evidence, scope: Scope) -> list[Comparison]:
     """Each model against the baseline, which is one family, and then the rest, which is another."""
     quantity = Quantity(evidence.metric.name, scope)
-    others = list(combinations([m for m in evidence.ranked if m != evidence.baseline], 2))
+    others = list(combinations([m for m in evidence.order(scope) if m != evidence.baseline], 2))
     gaps = {pair: evidence.gap(*pair, quantity, len(others)) for pair in others}
     rest = [comparison(evidence, *pair, quantity, gap) for pair, gap in gaps.items() if gap]
     return [*to_baseline(evidence, quantity).values(), *rest]
+
+
+def unjudged(evidence: Evidence) -> list[UnjudgedGap]:
+    """The gaps on the folds of the models that may have seen their rows."""
+    models = sorted([*evidence.ranked, *evidence.seen], key=lambda m: m == evidence.baseline)
+    found = []
+    for pair in combinations(models, 2):
+        if reasons := [evidence.seen[model].text for model in pair if model in evidence.seen]:
+            own, other = (evidence.at_face_value(model, evidence.main) for model in pair)
+            if own and other and (gap := (own - other).estimate()):
+                figures = gap.value, gap.low, gap.high
+                found.append(
+                    UnjudgedGap(evidence.name, *pair, evidence.metric.name, *figures, reasons[0])
+                )
+    return found
 
 
 def to_baseline(evidence: Evidence, quantity: Quantity, family: int = 1) -> dict[str, Comparison]:
@@ -59,14 +75,15 @@ def to_baseline(evidence: Evidence, quantity: Quantity, family: int = 1) -> dict
     }
 
 
-def pooled(evidence: Evidence) -> Comparison | None:
+def pooled(evidence: Evidence, scope: Scope = "cv") -> Comparison | None:
     """Does boosting beat the baseline? That is one question, so it gets one gap: their mean."""
     boosters = evidence.protocol.about.boosters_against(evidence.baseline)
-    if not boosters or not {*boosters, evidence.baseline} <= {*evidence.ranked}:
+    if not boosters or not {*boosters, evidence.baseline} <= {*evidence.order(scope)}:
         return None
-    gaps = [evidence.difference(model, evidence.baseline, evidence.main) for model in boosters]
+    quantity = Quantity(evidence.metric.name, scope)
+    gaps = [evidence.difference(model, evidence.baseline, quantity) for model in boosters]
     gap = average(list(filter(None, gaps))).estimate()
-    return comparison(evidence, BOOSTERS, evidence.baseline, evidence.main, gap) if gap else None
+    return comparison(evidence, BOOSTERS, evidence.baseline, quantity, gap) if gap else None
 
 
 def comparison(
@@ -93,7 +110,7 @@ def comparison(
 
 def holdout_scores(evidence: Evidence) -> list[HoldoutScore]:
     metric, scores = evidence.metric.name, []
-    for model in evidence.ranked:
+    for model in evidence.order("holdout"):
         if final := evidence.study.models[model].holdout:
             score = evidence.score(model, Quantity(metric, "holdout"))
             scores.append(
@@ -112,17 +129,50 @@ def holdout_scores(evidence: Evidence) -> list[HoldoutScore]:
     return scores
 
 
+def deciding_board(evidence: Evidence, board: list[Standing]) -> list[Standing]:
+    """The leaderboard, or with a holdout the same lines with its scores, in its order."""
+    if evidence.scope == "cv":
+        return board
+    lines = {line.model: replace(line, rank=None, averages=None) for line in board}
+    for rank, (model, score) in enumerate(evidence.holdout_scores.items(), 1):
+        ends, own = evidence.span(model, evidence.deciding), evidence.averages[model]
+        lines[model] = replace(
+            lines[model], rank=rank, averages=replace(own, mean=score), low=ends.low, high=ends.high
+        )
+    return sorted(lines.values(), key=lambda line: line.rank or len(lines) + 1)
+
+
+def samples(evidence: Evidence) -> list[SampleScores]:
+    """Each model that met the holdout, in each metric."""
+    return [
+        SampleScores(
+            dataset=evidence.name,
+            model=model,
+            metric=metric,
+            development=final.development[metric] if final.development else None,
+            cross_validated=None
+            if model in evidence.seen
+            else evidence.averages[model].scores[metric],
+            holdout=final.scores[metric],
+        )
+        for metric in evidence.protocol.metrics
+        for model in evidence.order("holdout")
+        if (final := evidence.study.models[model].holdout)
+    ]
+
+
 def segments(evidence: Evidence) -> list[SegmentScore]:
     """Each model in each named segment, and its gap to the baseline; one family for each scope."""
     scopes: dict[Scope, Context] = {"cv": evidence.tested}
     scopes |= {"holdout": evidence.protocol.holdout} if evidence.protocol.holdout else {}
-    levels, scores = _commonest_levels([evidence.protocol.rows, *list(scopes.values())[1:]]), []
+    columns, scores = sorted(set(evidence.entry.segments)), []
+    levels = [(column, level) for column in columns for level in evidence.levels(column)]
     for scope, rows in scopes.items():
         for column, level in levels:
             quantity = Quantity(evidence.metric.name, scope, (column, level))
             gaps = to_baseline(evidence, quantity, len(levels))
-            n_rows = int(rows.in_segment(quantity.segment).sum())
-            for model in evidence.ranked:
+            n_rows = int(evidence.in_segment(rows, (column, level)).sum())
+            for model in evidence.order(scope):
                 score = evidence.score(model, quantity)
                 value, low, high = (score.value, score.low, score.high) if score else [None] * 3
                 gap = gaps.get(model)
@@ -130,15 +180,6 @@ def segments(evidence: Evidence) -> list[SegmentScore]:
                     SegmentScore(scope, column, level, n_rows, model, value, low, high, gap)
                 )
     return scores
-
-
-def _commonest_levels(parts: list[Context]) -> list[tuple[str, str]]:
-    found = []
-    for column, levels in parts[0].segments.items():
-        counts = np.bincount(np.concatenate([part.segments[column].codes for part in parts]))
-        commonest = np.argsort(-counts, kind="stable")[:MAX_SEGMENT_LEVELS]
-        found += sorted((column, levels.names[code]) for code in commonest if counts[code])
-    return found
 
 
 def bias_and_variance(evidence: Evidence) -> list[BiasVariance]:

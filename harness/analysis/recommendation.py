@@ -5,23 +5,25 @@ from dataclasses import replace
 from harness.analysis.estimate import rows_to_settle
 from harness.analysis.evidence import Evidence
 from harness.analysis.families import may_be_best
-from harness.analysis.summary import Basis, Comparison, Recommendation, Standing
+from harness.analysis.summary import Basis, Comparison, Recommendation, Scope, Standing
 from harness.metrics import METRICS
 from harness.numerals import interval, number, score_scale
 
 
 def recommend(evidence: Evidence, board: list[Standing], pairs: list[Comparison]) -> Recommendation:
-    sign, margin = evidence.metric.sign, evidence.spec.margin
-    scores = {m: score for m in evidence.ranked if (score := evidence.measured(m, evidence.main))}
-    gaps, baseline = evidence.gaps_to_baseline(evidence.main), evidence.baseline
-    gap, n_rows = gaps.get(evidence.challenger or ""), evidence.n_rows(evidence.main)
+    """`board` and `pairs` are on the rows that decide."""
+    sign, margin, deciding = evidence.metric.sign, evidence.spec.margin, evidence.deciding
+    scores = {m: score for m in evidence.standing if (score := evidence.measured(m, deciding))}
+    gaps, baseline = evidence.gaps_to_baseline(deciding), evidence.baseline
+    gap, n_rows = gaps.get(evidence.challenger or ""), evidence.n_rows(deciding)
     rows = rows_to_settle(gap, n_rows, sign * (margin or 0)) if gap else None
     kept = set(may_be_best(scores, sign))
     if gaps:  # the baseline's place follows the intervals that are shown, a claim's included
         beaten = any(min(sign * each.low, sign * each.high) > 0 for each in gaps.values())
         kept = kept - {baseline} if beaten else kept | {baseline}
-    contenders = [model for model in evidence.ranked if model in kept]
-    return choose(board, pairs, baseline, margin, contenders, rows, evidence.more_data)
+    contenders = [model for model in evidence.standing if model in kept]
+    more = "such holdout rows" if evidence.scope == "holdout" else evidence.more_data
+    return choose(board, pairs, baseline, margin, contenders, rows, more, evidence.scope)
 
 
 def choose(
@@ -32,6 +34,7 @@ def choose(
     contenders: list[str],
     rows: int | None,
     kind_of_rows: str = "such rows",
+    scope: Scope = "cv",
 ) -> Recommendation:
     """`board` and `pairs` are one dataset's; about `rows` would settle the best other's lead."""
     means = {row.model: row.averages.mean for row in board if row.averages}
@@ -40,7 +43,7 @@ def choose(
     sign = METRICS[board[0].metric].sign
     basis = _basis(list(means), baseline, gap, sign, margin or 0)
     model = best if basis in ("beats_baseline", "not_compared", "none_finished") else baseline
-    chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best)
+    chosen = Recommendation(board[0].dataset, model, contenders, "", basis, best, scope=scope)
     close = basis == "baseline_best" and gap and gap.lead(sign).high > (margin or 0)
     if gap and (basis == "undecided" or close):
         chosen = replace(chosen, possible_lead=gap.lead(sign).high, rows_to_settle=rows)
@@ -76,8 +79,9 @@ def _text(
 ) -> str:
     if chosen.best is None:
         return "No model finished every fold, so none can be recommended."
+    where = " on the holdout" * (chosen.scope == "holdout")
     if chosen.basis == "too_few":
-        cause = "there are too few rows of the rarer class to compare the models"
+        cause = f"there are too few rows of the rarer class{where} to compare the models"
         return f"Keep {chosen.model}: {cause}."
     metric = METRICS[first.metric]
     like = score_scale(means[chosen.best], metric.sign)
@@ -85,23 +89,23 @@ def _text(
     if gap is None:
         span = interval(first.low, first.high, like=like)
         return (
-            f"{chosen.best} scores {metric.label} {scores[chosen.best]} (95% interval {span}). It "
-            "could not be compared with a baseline."
+            f"{chosen.best} scores {metric.label} {scores[chosen.best]}{where} (95% interval "
+            f"{span}). It could not be compared with a baseline."
         )
     lead, rival, baseline = gap.lead(metric.sign), gap.model, gap.against
     if chosen.basis == "baseline_best":
         return (
-            f"Keep {baseline}: it scores best, with {metric.label} {scores[baseline]} against "
-            f"{scores[rival]} for {rival}, the next best."
+            f"Keep {baseline}: it scores best{where}, with {metric.label} {scores[baseline]} "
+            f"against {scores[rival]} for {rival}, the next best."
         )
     scored = f"{metric.label} {scores[rival]} against {scores[baseline]}"
     size, span = number(lead.value, like=like), interval(lead.low, lead.high, True, like)
     if chosen.basis == "beats_baseline":
         return (
-            f"Use {rival}: it beats {baseline}, with {scored}, a lead of {size} (95% interval "
-            f"{span})."
+            f"Use {rival}: it beats {baseline}{where}, with {scored}, a lead of {size} (95% "
+            f"interval {span})."
         )
-    opening = f"Keep {baseline}. {rival} scores best, with {scored}, but its lead of {size}"
+    opening = f"Keep {baseline}. {rival} scores best{where}, with {scored}, but its lead of {size}"
     if chosen.basis == "within_margin":
         return f"{opening} (95% interval {span}) is under the {margin:g} that would matter."
     doubt = f"may be under the {margin:g} that would matter" if margin else "could be chance"

@@ -53,6 +53,7 @@ def drift(evidence: Evidence) -> Stability:
         scores={
             model: psi(bin_counts(score(evidence.study.out_of_fold(model)), score(later)))
             for model, later in evidence.on_holdout.items()
+            if model not in evidence.seen
         },
         features={name: psi(counts) for name, counts in evidence.study.shifts.items()},
     )

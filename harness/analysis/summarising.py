@@ -1,11 +1,13 @@
 """From a `Study` to its `Summary`, by way of every analysis."""
 
 from harness.analysis import comparisons
+from harness.analysis.back_test import back_tests
 from harness.analysis.claims import cases, judge
 from harness.analysis.decision import decisions
 from harness.analysis.diagnostics import diagnose
 from harness.analysis.drivers import drivers, effect_curves
 from harness.analysis.evidence import Evidence
+from harness.analysis.fairness import fairness
 from harness.analysis.gap_sources import TracedRows, gap_sources
 from harness.analysis.profiles import gap_details
 from harness.analysis.ranks import across_datasets
@@ -31,7 +33,11 @@ def summarise(study: Study) -> Summary:
     every, models = evidence.values(), [m for each in study.by_name for m in each.models.values()]
     boards = {each: comparisons.leaderboard(each) for each in every}
     pairs = {each: comparisons.pairs(each, "cv") for each in every}
-    explained = {each: _explained(each, pairs[each]) for each in every}
+    later = {each: comparisons.pairs(each, "holdout") for each in every}
+    deciding = {each: later[each] if each.scope == "holdout" else pairs[each] for each in every}
+    lines = {each: comparisons.deciding_board(each, boards[each]) for each in every}
+    explained = {each: _explained(each, pairs[each], deciding[each]) for each in every}
+    detailed = [each for each in list(every)[:MAX_DETAILED] if each.standing]
     leaderboard = [standing for board in boards.values() for standing in board]
     boosters = study.datasets[0].protocol.about.boosters_against(spec.baseline_name)
     cells = [cell for model in models for cell in model.cells if isinstance(cell, Cell)]
@@ -39,47 +45,60 @@ def summarise(study: Study) -> Summary:
         format=RESULTS_FORMAT,
         name=spec.name,
         baseline=spec.baseline_name,
-        recommendations=[recommend(each, boards[each], pairs[each]) for each in every],
+        recommendations=[recommend(each, lines[each], deciding[each]) for each in every],
         leaderboard=leaderboard,
         comparisons=[pair for own in pairs.values() for pair in own],
         pooled=list(filter(None, map(comparisons.pooled, every))),
         gap_sources=[source for sources, _ in explained.values() for source in sources],
         drivers=[d for each in every for model in each.ranked for d in drivers(each.study, model)],
         claims=[judge(case, evidence[case.dataset]) for case in claimed],
-        ranks=across_datasets(leaderboard, spec.baseline_name, boosters),
+        ranks=across_datasets(
+            [line for own in lines.values() for line in own], spec.baseline_name, boosters
+        ),
         holdout=[score for each in every for score in comparisons.holdout_scores(each)],
-        holdout_comparisons=[pair for each in every for pair in comparisons.pairs(each, "holdout")],
+        holdout_comparisons=[pair for own in later.values() for pair in own],
         failures=[failure for model in models for failure in model.failures],
         datasets=[
             DatasetSummary(
                 **vars(each.protocol.about),
                 challenger=each.challenger,
                 holdout_looks=each.study.holdout_looks,
-                details=_details(each, explained[each][1])
-                if index < MAX_DETAILED and each.ranked
-                else None,
+                details=_details(each, explained[each][1]) if each in detailed else None,
             )
-            for index, each in enumerate(every)
+            for each in every
         ],
         machines=sorted({m for cell in cells for m in cell.timing.machines}, key=str),
+        holdout_pooled=[gap for each in every if (gap := comparisons.pooled(each, "holdout"))],
+        seen_rows=[seen for each in every for seen in each.seen.values()],
+        unjudged=[gap for each in every for gap in comparisons.unjudged(each)],
+        samples=[scores for each in every for scores in comparisons.samples(each)],
+        back_tests=[test for each in detailed for test in back_tests(each)],
+        fairness=[view for each in every for view in fairness(each)],
     )
 
 
 def _explained(
-    evidence: Evidence, pairs: list[Comparison]
+    evidence: Evidence, pairs: list[Comparison], deciding: list[Comparison]
 ) -> tuple[list[GapSource], GapDetails | None]:
-    """A gap that could be chance, or is too small to matter, is left alone."""
+    """A gap that could be chance, or is too small to matter, is left alone.
+
+    It is traced on the folds, so it must show there, and on the holdout too if that decides.
+    """
     gap = evidence.study.gap
-    real = [{pair.model, pair.against} for pair in pairs if pair.verdict in ("better", "worse")]
-    if gap is None or {gap.winner, gap.loser} not in real:
+    if gap is None or not all(_beats(gap.winner, gap.loser, own) for own in (pairs, deciding)):
         return [], None
     sources = gap_sources(traced := TracedRows(evidence.study, gap))
     return sources, gap_details(traced, sources)
 
 
+def _beats(winner: str, loser: str, pairs: list[Comparison]) -> bool:
+    shown = [(winner, loser, "better"), (loser, winner, "worse")]
+    return any((pair.model, pair.against, pair.verdict) in shown for pair in pairs)
+
+
 def _details(evidence: Evidence, gap: GapDetails | None) -> Details:
     study, protocol, decision = evidence.study, evidence.protocol, evidence.spec.decision
-    rivals = [m for m in evidence.ranked if m in (evidence.challenger, evidence.baseline)]
+    rivals = [m for m in evidence.standing if m in (evidence.challenger, evidence.baseline)]
     return Details(
         models={model: diagnose(evidence, model) for model in evidence.ranked},
         best_possible=_score_of_truth(evidence),

@@ -1,9 +1,20 @@
 """`Summary`: every figure and verdict that the report, the console and MLflow show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.analysis.estimate import Verdict
+from harness.analysis.validation import (
+    BackTest,
+    Fairness,
+    Gain,
+    SampleScores,
+    SeenRows,
+    Span,
+    UnjudgedGap,
+)
+from harness.analysis.validation import Number as Number
+from harness.analysis.validation import Scope as Scope
 from harness.analysis.why import Driver, GapDetails, GapSource, Profile
 from harness.machine import Machine
 from harness.spec.knobs import Params, Value
@@ -11,7 +22,6 @@ from harness.spec.schema import Claim, Costs
 from harness.study.protocol import Description
 from harness.study.study import Failure
 
-Scope = Literal["cv", "holdout"]
 ClaimVerdict = Literal["supported", "refuted", "inconclusive"]
 Basis = Literal[
     "beats_baseline",
@@ -22,7 +32,6 @@ Basis = Literal[
     "not_compared",
     "none_finished",
 ]
-Number = float | None  # None, or NaN before it is stored, where a figure is undefined
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,10 @@ class Averages:
 
 @dataclass(frozen=True)
 class Standing:
-    """A line of the leaderboard. A model with a failed fold has no rank and no score."""
+    """A line of the leaderboard, which rests on the folds.
+
+    A model with a failed fold has no rank and no score, nor has one that may have seen the rows.
+    """
 
     dataset: str
     model: str
@@ -94,6 +106,7 @@ class Recommendation:
     best: str | None  # by score
     possible_lead: Number = None  # where the data cannot decide
     rows_to_settle: int | None = None
+    scope: Scope = "cv"  # the rows that it rests on
 
 
 @dataclass(frozen=True)
@@ -273,6 +286,8 @@ class Cases:
     share: float
     bad: int
     bad_rate: Number
+    low: Number = None  # of the bad rate
+    high: Number = None
 
 
 @dataclass(frozen=True)
@@ -281,10 +296,18 @@ class ModelDecisions:
     gini: Number
     at_acceptance: Cases
     curve: list[Cases]
-    cost: Number = None
+    cost: Number = None  # per case, at its own cut-off of least cost
     at_least_cost: Cases | None = None
     swap_in: Cases | None = None
     swap_out: Cases | None = None
+    gini_low: Number = None
+    gini_high: Number = None
+    fewer_bad: Gain | None = None  # in the bad rate, at the spec's acceptance
+    loss: Span | None = None  # per case, at the spec's acceptance
+    saving: Gain | None = None
+    least_loss: Span | None = None  # `cost`, with its interval
+    least_saving: Gain | None = None
+    cut_off: Number = None  # the highest probability that the final model accepts
 
 
 @dataclass(frozen=True)
@@ -294,6 +317,7 @@ class Decisions:
     costs: Costs | None
     rates: list[float]
     models: list[ModelDecisions]
+    equal_volume: bool = False  # 0.2.0 only aimed at the acceptance
 
 
 @dataclass(frozen=True)
@@ -337,3 +361,9 @@ class Summary:
     datasets: list[DatasetSummary]
     machines: list[Machine]  # that the timings came from
     intervals: Literal["rows", "corrected_t"] = "rows"  # 0.2.0 used the corrected t
+    holdout_pooled: list[Comparison] = field(default_factory=list)
+    seen_rows: list[SeenRows] = field(default_factory=list)
+    unjudged: list[UnjudgedGap] = field(default_factory=list)
+    samples: list[SampleScores] = field(default_factory=list)
+    back_tests: list[BackTest] = field(default_factory=list)
+    fairness: list[Fairness] = field(default_factory=list)

@@ -38,6 +38,9 @@ def to_json(summary: Summary) -> Json:
     for row, judged in zip(content["claims"], summary.claims, strict=True):
         del row["claim"]
         row |= judged.claim.model_dump(exclude_defaults=True) | {"scope": judged.claim.scope}
+    content["comparisons"] += [
+        gap | {"p": None, "verdict": None} for gap in content.pop("unjudged")
+    ]
     gaps = {
         (gap["dataset"], gap["model"]): gap
         for gap in content["holdout_comparisons"]
@@ -67,6 +70,8 @@ def from_json(content: Json, manifest: Manifest) -> Summary:
             row["averages"] = {part.name: row.get(part.name) for part in fields(Averages)} | scores(
                 row
             )
+    content["unjudged"] = [row for row in content["comparisons"] if row["verdict"] is None]
+    content["comparisons"] = [row for row in content["comparisons"] if row["verdict"]]
     for row in content["claims"]:
         row["claim"] = {key: value for key, value in row.items() if key in Claim.model_fields}
     for row in content["holdout"]:

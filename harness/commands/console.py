@@ -10,9 +10,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from harness.analysis.summary import Summary
-from harness.numerals import seconds
-from harness.report import across, claims, sweeps
-from harness.report.view import views
+from harness.report import across, back_test, business, claims, evidence, fairness, sweeps
+from harness.report.view import View, views
 from harness.spec.schema import Spec
 
 
@@ -60,35 +59,45 @@ def progress(console: Console, count: int, work: float) -> Iterator[Callable[[fl
         yield advance
 
 
+def _on_folds(view: View) -> Table:
+    rows = []
+    for model, row in view.board.items():
+        if (own := row.averages) is None:
+            why = (
+                "may have seen the rows" if model in view.seen else f"{row.folds} of {row.of} folds"
+            )
+            rows.append(["", model, why, "", "", "", "not ranked"])
+            continue
+        score = f"{view.number(own.mean)} ± {view.number(own.std)}"
+        costs = [f"{own.rounds:.0f}" if own.rounds else "", *evidence.times(view, model)]
+        verdict = view.gaps[model].verdict if model in view.gaps else ""
+        rows.append([str(row.rank), model, score, *costs, verdict])
+    names = [view.name, f"{view.metric.label} ± sd", "rounds", "tuning", "fit"]
+    return table(["#", *names, f"vs {view.baseline}"], rows)
+
+
+def _on_holdout(view: View) -> Table:
+    rows = []
+    for rank, (model, row) in enumerate(view.holdout.items(), 1):
+        gap = view.holdout_gaps.get(model)
+        compared = [view.lead(gap), gap.verdict] if gap else ["", ""]
+        rows.append([str(rank), model, view.number(row.score), *compared])
+    header = ["#", "on the holdout", view.metric.label, "lead", f"vs {view.baseline}"]
+    return table(header, rows)
+
+
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
     datasets = views(summary)
     for view in datasets:
-        rows = [
-            [
-                *(
-                    str(row.rank),
-                    model,
-                    f"{view.number(own.mean)} ± {view.number(own.std)}",
-                ),
-                f"{own.rounds:.0f}" if own.rounds else "",
-                *(seconds(own.tune_seconds), seconds(own.fit_seconds)),
-                view.gaps[model].verdict if model in view.gaps else "",
-            ]
-            if (own := row.averages)
-            else ["", model, f"{row.folds} of {row.of} folds", "", "", "", "not ranked"]
-            for model, row in view.board.items()
-        ]
-        header = [
-            "#",
-            view.name,
-            f"{view.metric.label} ± sd",
-            "rounds",
-            "tuning",
-            "fit",
-            f"vs {view.baseline}",
-        ]
-        console.print(table(header, rows), soft_wrap=False)
+        console.print(_on_folds(view), soft_wrap=False)
+        if view.rests_on_holdout:
+            console.print(_on_holdout(view), soft_wrap=False)
+        for seen in view.seen.values():
+            console.print(seen.text)
         console.print(view.recommendation.text)
+        for sentence in (business.sentence, back_test.sentence, fairness.sentence):
+            if text := sentence(view):
+                console.print(text)
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:

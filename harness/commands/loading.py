@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from harness.analysis.claims import Case, cases
 from harness.engine.inputs import load_inputs
 from harness.engine.plan import Plan, make_plan
+from harness.export.loading import load_model
 from harness.models.team_code import TeamModules
 from harness.spec.document import Document
 from harness.spec.schema import Spec
@@ -24,7 +25,7 @@ class Loaded:
 def load(spec: Spec, document: Document, ask: bool = True) -> Loaded:
     """Without `ask`, open questions about the data are left as an earlier run left them."""
     with TeamModules(document.folder):
-        plan = make_plan(spec, load_inputs(spec, document, ask))
+        plan = make_plan(spec, load_inputs(spec, document, load_model, ask))
         protocols = protocols_of(plan)
     with document.blame():
         return Loaded(spec, document, plan, protocols, cases(spec, list(protocols.values())))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from harness.data.bands import as_levels
 from harness.data.checks import review, unusable_columns
 from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
@@ -28,11 +29,13 @@ class Prepared:
     spec: DatasetSpec
     data: Dataset
     holdout: Dataset | None
-    context: pd.DataFrame  # by `Dataset.rows`: segments, existing scores, id, truth and time
+    context: pd.DataFrame  # by `Dataset.rows`: existing scores, id, truth and time
+    groups: pd.DataFrame  # likewise: each row's level of each segment and protected column
     columns: list[Column]  # the source columns behind the features
     target: Column
     remarks: list[Remark]
     holdout_start: int  # the first of `Dataset.rows` that comes from a second file, else 0
+    source: RawTable | None  # for models fitted elsewhere, until they have scored it
 
 
 def prepare(
@@ -64,7 +67,8 @@ def prepare(
     roles = {key: read(name)[0] for key in keys for name in find(key)}
     scores = {name: read(reader.find(name))[0] for name in score_columns}
     taken = {values.name for values in (roles | scores).values()}
-    unused = {*find("drop")} - {*find("keep")} | {*find("id")} | taken
+    left_out = find("drop") + find("protected")
+    unused = {*left_out} - {*find("keep")} | {*find("id")} | taken
     candidates = {name: read(name) for name in table.frame if name not in unused}
     values = {name: series for name, (series, _) in candidates.items()}
 
@@ -81,7 +85,7 @@ def prepare(
     rows.set_aside(checked)
     unseen = {name: values[name] for name in values if name not in rows.columns}
     if not spec.time:
-        dropped = [name for name in find("drop") + find("id") if name in unused - taken]
+        dropped = [name for name in left_out + find("id") if name in unused - taken]
         unseen |= {name: _read_dropped(table, spec, name) for name in dropped}
     found = review(
         rows.training(rows.columns), rows.training(unseen), rows.data, spec, find("keep"), ask
@@ -93,8 +97,10 @@ def prepare(
     if holdout_start and rows.holdout:
         require_alike(rows.data, rows.holdout, columns, spec)
 
-    segments = {
-        name: read(found)[0] for name, found in zip(spec.segments, find("segments"), strict=True)
+    cuts = {reader.find(name, "bands"): own for name, own in spec.bands.items()}
+    grouped = zip(spec.segments + spec.protected, find("segments") + find("protected"), strict=True)
+    groups = {
+        name: as_levels(read(found)[0], cuts.get(found), rows.data.rows) for name, found in grouped
     }
     context = {f"({key})": roles[key] for key in ("time", "truth") if key in roles}
     if spec.id:
@@ -106,11 +112,13 @@ def prepare(
         spec=spec,
         data=rows.data,
         holdout=rows.holdout,
-        context=pd.DataFrame(context | segments | scores, index=table.frame.index),
+        context=pd.DataFrame(context | scores, index=table.frame.index),
+        groups=pd.DataFrame(groups, index=table.frame.index),
         columns=columns,
         target=target,
         remarks=checked + found.remarks + notes + rows.remarks,
         holdout_start=holdout_start,
+        source=table,
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from harness.data.dataset import Dataset
 from harness.data.folds import Fold, make_folds
@@ -18,7 +19,9 @@ from harness.engine.feasibility import (
 )
 from harness.errors import InputError, unknown
 from harness.metrics import DEFAULT_METRIC, METRIC_OF_LOSS, get_metric, standard_metrics
+from harness.models.outside import LoadExport, Opened, open_fitted
 from harness.models.pipeline import ModelConfig
+from harness.models.production import score_rows
 from harness.search.resolving import checked_space, resolve
 from harness.seeds import seed_for
 from harness.spec.document import Document
@@ -50,7 +53,9 @@ class DatasetInput:
         return self.prepared.spec.name
 
 
-def load_inputs(spec: Spec, document: Document, ask: bool = True) -> list[DatasetInput]:
+def load_inputs(
+    spec: Spec, document: Document, load_export: LoadExport, ask: bool = True
+) -> list[DatasetInput]:
     """Without `ask`, the checks leave open questions about the data unasked."""
     with document.blame("search", "space"):
         checked_space(spec.search.space)
@@ -58,7 +63,8 @@ def load_inputs(spec: Spec, document: Document, ask: bool = True) -> list[Datase
         check_sweep(spec.sweep)
     with document.blame():
         check_size(spec)
-    inputs = [_dataset(spec, document, index, ask) for index in range(len(spec.datasets))]
+    fitted = _fitted_models(spec, document, load_export)
+    inputs = [_dataset(spec, document, index, fitted, ask) for index in range(len(spec.datasets))]
     if spec.margin and len({each.metrics[0] for each in inputs}) > 1:
         with document.blame("margin"):
             raise InputError("one margin cannot serve datasets with different metrics.")
@@ -73,12 +79,46 @@ def check_devices(spec: Spec, document: Document) -> None:
                 ModelConfig(model.kind).adapter.check_device()
 
 
-def _dataset(spec: Spec, document: Document, index: int, ask: bool) -> DatasetInput:
+def _fitted_models(spec: Spec, document: Document, load_export: LoadExport) -> dict[str, Opened]:
+    opened, lacking = {}, [dataset.name for dataset in spec.datasets if dataset.holdout is None]
+    for position, model in enumerate(spec.models):
+        with document.blame("models", position, "fitted"):
+            if model.may_have_seen_rows and lacking:
+                raise InputError(
+                    f"{model.name} may have seen the rows of {lacking[0]}, and would flatter "
+                    "itself on them. Give the dataset a `holdout` of rows that it has not seen, or "
+                    "write `unseen: true` here if it has seen none of them."
+                )
+            if model.fitted:
+                opened[model.name] = open_fitted(model.fitted, document.folder, load_export)
+    return opened
+
+
+def _with_fitted_scores(
+    prepared: Prepared, spec: Spec, document: Document, fitted: dict[str, Opened]
+) -> Prepared:
+    """From here on, a fitted model is its predictions, which lie in the context."""
+    for position, model in enumerate(spec.models):
+        if model.fitted:
+            with document.blame("models", position, "fitted"):
+                scored = score_rows(fitted[model.name].model, model, prepared)
+            context = prepared.context.join(scored.outputs.add_prefix(_outputs_of(model)))
+            prepared = replace(prepared, context=context, remarks=prepared.remarks + scored.remarks)
+    return replace(prepared, source=None)
+
+
+def _outputs_of(model: ModelSpec) -> str:
+    return f"(output of {model.name}) "
+
+
+def _dataset(
+    spec: Spec, document: Document, index: int, fitted: dict[str, Opened], ask: bool
+) -> DatasetInput:
     dataset = spec.datasets[index]
     with document.blame("datasets", index):
         scores = [model.column for model in spec.models if model.column]
         prepared = prepare(dataset, document.folder, scores, ask=ask)
-    data = prepared.data
+    prepared, data = _with_fitted_scores(prepared, spec, document, fitted), prepared.data
     prepared = replace(prepared, remarks=prepared.remarks + small_classes(data, spec.cv.folds))
     with document.blame(*(("datasets", index) if dataset.metric else ())):
         name = dataset.metric or spec.metric or DEFAULT_METRIC[data.task]
@@ -92,7 +132,8 @@ def _dataset(spec: Spec, document: Document, index: int, ask: bool) -> DatasetIn
     models = []
     for position, model in enumerate(spec.models):
         with document.blame("models", position):
-            models.append(_model(model, spec, prepared, min(fold.n_train for fold in folds)))
+            found = _model(model, spec, prepared, min(fold.n_train for fold in folds))
+        models.append(replace(found, notes=[fitted[model.name].source]) if model.fitted else found)
     configs = [config for model in models for config in (model.config, *model.sweep.values())]
     special = {METRIC_OF_LOSS.get(config.fixed.get("loss", "")) for config in configs}
     metrics = [name, *standard_metrics(data.task), *sorted(filter(None, special))]
@@ -136,6 +177,10 @@ def _holding(model: ModelSpec, knob: str, value: Any) -> ModelSpec:
 
 def _seen_by(model: ModelSpec, prepared: Prepared, data: Dataset) -> Dataset:
     """The data as a model sees it. A column of scores sees itself, and nothing else."""
+    if model.fitted:
+        names = [name for name in prepared.context if name.startswith(_outputs_of(model))]
+        outputs = prepared.context[names].to_numpy()[data.rows]
+        return replace(data, features=pd.DataFrame(outputs).add_prefix("output "))
     if model.features or model.drop:
         return replace(data, features=data.features[_kept_features(model, prepared)])
     if model.column is None:

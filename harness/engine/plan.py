@@ -48,6 +48,8 @@ class FinalPlan:
 
 @dataclass(frozen=True)
 class HoldoutPlan:
+    """The final model on the holdout, or on the development rows that it was fitted to."""
+
     job: Job
     predict: PredictHoldout
 
@@ -61,6 +63,7 @@ class ModelPlan:
     halves: list[HalvesPlan]
     final: FinalPlan  # part of a run only if there is a holdout; `harness export` runs it
     holdout: HoldoutPlan | None
+    development: HoldoutPlan | None
 
     @cached_property
     def tuned_jobs(self) -> list[Job]:
@@ -70,7 +73,7 @@ class ModelPlan:
 
     @cached_property
     def jobs(self) -> list[Job]:
-        on_holdout = [self.holdout.job] if self.holdout else []
+        on_holdout = [each.job for each in (self.holdout, self.development) if each]
         return self.tuned_jobs + [halves.job for halves in self.halves] + on_holdout
 
 
@@ -154,7 +157,7 @@ class _Planner:
             for value, swept in self.model.sweep.items()
         }
         halved = cells[: self.spec.cv.folds] if self.spec.explain.bias_variance else []
-        final = self._final()
+        final, holdout = self._final(), self.model.holdout
         return ModelPlan(
             self.dataset,
             self.model,
@@ -162,7 +165,8 @@ class _Planner:
             sweep,
             list(map(self._halves, halved)),
             final,
-            self._holdout(final),
+            self._scored(final, holdout, "holdout") if holdout else None,
+            self._scored(final, self.model.data, "development rows") if holdout else None,
         )
 
     def _encode(self, fold: Fold, config: ModelConfig) -> Encode:
@@ -225,11 +229,9 @@ class _Planner:
         names = (self.dataset.name, self.model.name, "final model")
         return FinalPlan(Job(*names, data.fingerprint, config, (fit.tune, package)), package)
 
-    def _holdout(self, final: FinalPlan) -> HoldoutPlan | None:
-        if self.model.holdout is None:
-            return None
-        predict = PredictHoldout(final.package, self.model.holdout.fingerprint)
+    def _scored(self, final: FinalPlan, rows: Dataset, purpose: str) -> HoldoutPlan:
+        predict = PredictHoldout(final.package, rows.fingerprint)
         job = replace(
-            final.job, purpose="holdout", data=predict.holdout, tasks=(predict,), trains=False
+            final.job, purpose=purpose, data=predict.holdout, tasks=(predict,), trains=False
         )
         return HoldoutPlan(job, predict)

@@ -49,7 +49,7 @@ class Model(ABC):
     losses: ClassVar[tuple[str, ...]] = ()  # for regression
     libraries: ClassVar[tuple[str, ...]] = ()  # modules whose versions can change a result
     has_knobs: ClassVar[bool] = True  # its params are the shared knobs, not names of its own
-    learns: ClassVar[bool] = True  # False for existing scores: not trained, tuned or exported
+    learns: ClassVar[bool] = True  # False for existing scores and fitted models: never exported
     boosted: ClassVar[bool] = False
     supports_monotonic: ClassVar[bool] = False
     # Most libraries set the leaves of these after growing the tree, which undoes the constraint.

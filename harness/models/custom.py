@@ -92,8 +92,21 @@ def _resolve(kind: str) -> Any:
         raise InputError(f"cannot import {kind}: {error}", "model") from None
 
 
+def _refuse_frozen(kind: str, parts: list[Any]) -> None:
+    """Refitting changes nothing in one, so the folds would test it on rows that it may know."""
+    from sklearn.frozen import FrozenEstimator
+
+    if any(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in parts):
+        raise InputError(
+            f"{kind} is already fitted, and may have seen these rows. Write `fitted: {kind}` in "
+            "place of `model`, to score it as it is.",
+            "model",
+        )
+
+
 def _create(kind: str, params: dict[str, Any]) -> Any:
     factory = _resolve(kind)
+    _refuse_frozen(kind, [factory])
     try:
         named = inspect.signature(factory).parameters
         estimator = factory(**{name: value for name, value in params.items() if name in named})
@@ -102,6 +115,7 @@ def _create(kind: str, params: dict[str, Any]) -> Any:
         raise InputError(
             f"{kind} does not give a scikit-learn estimator: {error}", "model"
         ) from None
+    _refuse_frozen(kind, [estimator, *known.values()])
     for name in params.keys() - known.keys() - named.keys():
         raise unknown("parameter", name, known)
     return estimator.set_params(**{name: params[name] for name in params.keys() - named.keys()})

@@ -6,6 +6,7 @@ from harness.models.base import Model
 from harness.models.catboost import CatBoost
 from harness.models.constant import Constant
 from harness.models.custom import Custom
+from harness.models.fitted import AlreadyFitted
 from harness.models.hist_gbm import HistGBM
 from harness.models.incumbent import Incumbent
 from harness.models.lightgbm import LightGBM
@@ -34,6 +35,8 @@ def adapter_for(kind: str) -> type[Model]:
         return Custom
     if kind == "incumbent":
         return Incumbent
+    if kind == "fitted":
+        return AlreadyFitted
     if kind not in MODELS:
         raise unknown("model", kind, MODELS)
     return MODELS[kind]

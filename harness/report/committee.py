@@ -1,12 +1,13 @@
-"""What a model committee asks: the holdout, time, segments, and what changes for the business."""
+"""What a model committee asks: the holdout, each sample's scores, segments and stability."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from harness.analysis.summary import Cases, Decisions, Details, Period, SegmentScore
-from harness.numerals import number, p_value, percent
+from harness.analysis.summary import Details, Period, SegmentScore
+from harness.metrics import METRICS
+from harness.numerals import in_words, number, p_value
 from harness.report import figures
 from harness.report.blocks import (
     Badge,
@@ -19,11 +20,12 @@ from harness.report.blocks import (
     Paragraph,
     Table,
 )
-from harness.report.view import View
+from harness.report.rates import SCOPES
+from harness.report.view import MAX_DRAWN, View
 from harness.spec.knobs import Params
 
 _UNFOLDED_ROWS = 12
-_SCOPES = {"cv": "the folds", "holdout": "the holdout"}
+_SIDE_BY_SIDE = ("gini", "ks", "log_loss", "brier", "auc", "rmse", "mae", "r2")
 
 
 def holdout(view: View) -> Iterator[Block]:
@@ -43,6 +45,12 @@ def holdout(view: View) -> Iterator[Block]:
                 *compared,
             ]
         )
+    if gap := view.holdout_pooled:
+        rows.append(
+            ["The boosters on average", "", "", view.lead(gap), p_value(gap.p), Badge(gap.verdict)]
+        )
+    outside = [model for model in view.holdout if not view.dataset.models[model].learns]
+    unchecked = f" That {in_words(outside)} never saw them is taken on trust." * bool(outside)
     looks = view.dataset.holdout_looks
     yield Heading("On the holdout")
     yield Table(
@@ -50,8 +58,8 @@ def holdout(view: View) -> Iterator[Block]:
         rows,
     )
     yield Paragraph(
-        f"Each model was tuned and fitted without these {row.n:,} rows. The intervals describe "
-        "these very models. "
+        f"No model here was tuned or fitted on these {row.n:,} rows.{unchecked} The intervals "
+        "describe these very models, and hold all at once, so picking the best is safe. "
         + ("1 spec has" if looks == 1 else f"{looks} different specs have")
         + " been scored on this holdout from this results folder"
         + ("." if looks == 1 else ", so the best of their results flatters."),
@@ -65,69 +73,45 @@ def holdout(view: View) -> Iterator[Block]:
             if view.dataset.models[model].learns
         ],
     )
-    yield Folded("The models that met the holdout", [finals])
+    if finals.rows:
+        yield Folded("The models that met the holdout", [finals])
+
+
+def side_by_side(view: View) -> Iterator[Block]:
+    if not view.samples:
+        return
+    main = view.metric.name
+    header = ["Development", "Cross-validated", "Holdout"]
+    rows: list[list[Entry]] = []
+    others: list[list[Entry]] = []
+    for r in view.samples:
+        like = view.scale if r.metric == main else 0.5 if METRICS[r.metric].sign > 0 else r.holdout
+        own, folds, later = (
+            number(s, like=like) for s in (r.development, r.cross_validated, r.holdout)
+        )
+        folds = "may have seen the rows" if r.model in view.seen else folds
+        if r.metric == main:
+            cv, held = view.board[r.model], view.holdout[r.model]
+            folds += f" ({view.interval(cv.low, cv.high)})" * (cv.low is not None)
+            later += f" ({view.interval(held.low, held.high)})" * (held.low is not None)
+            rows.append([Name(r.model), own, folds, later])
+        elif r.metric in _SIDE_BY_SIDE:
+            others.append([METRICS[r.metric].label, Name(r.model), own, folds, later])
+    yield Heading("Development, cross-validated and holdout scores")
+    yield Table([view.metric.label, *header], rows)
+    yield Paragraph(
+        "The development score is the final model's on the very rows that it was fitted to, so it "
+        "is no test and has no interval. A fall from there to the cross-validated score is "
+        "overfitting. A further fall to the holdout, beyond the 95% intervals, is drift.",
+        "note",
+    )
+    yield Folded("The same in other metrics", [Table(["Metric", "Model", *header], others)])
 
 
 def params_text(params: Params) -> str:
     return ", ".join(
         f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in params.items()
     )
-
-
-def business(view: View, decision: Decisions) -> Iterator[Block]:
-    if not decision.models:
-        return
-    records, costs, rate = decision.models, decision.costs, f"{decision.acceptance:.0%}"
-    yield Heading("What changes for the business")
-    rows: list[list[Entry]] = []
-    for r in records:
-        accepted = r.at_acceptance
-        rows.append(
-            [
-                Name(r.model),
-                number(r.gini, like=0.5),
-                percent(accepted.share),
-                percent(accepted.bad_rate),
-            ]
-        )
-        rows[-1] += [number(r.cost), percent(r.at_least_cost.share)] if r.at_least_cost else []
-    priced = ["Expected cost per case", "Accepted at that cost"] if costs else []
-    yield Table(["Model", "Gini", f"Accepted, aiming at {rate}", "Bad rate", *priced], rows)
-    source = "the cross-validation's predictions" if decision.scope == "holdout" else "other folds"
-    text = (
-        f"On {_SCOPES[decision.scope]}, with '{view.dataset.labels[1]}' as the bad outcome. "
-        f"Thresholds were chosen on {source}, so acceptance can miss its aim."
-    )
-    if costs:
-        text += (
-            f" Accepting a bad case costs {costs.false_negative:g}, and refusing a good one "
-            f"{costs.false_positive:g}."
-        )
-    yield Paragraph(text, "note")
-    safest = min(records, key=lambda record: record.at_acceptance.bad_rate or 0)
-    yield Figure(
-        figures.acceptance(view, records),
-        "At any share accepted, the lower line takes on fewer bad cases. Aiming at "
-        f"{rate}, {safest.model} has the lowest bad rate, "
-        f"{percent(safest.at_acceptance.bad_rate)}.",
-        [r.model for r in records],
-    )
-
-    def swapped(group: Cases | None) -> list[Entry]:
-        assert group
-        return [f"{group.rows:,}", f"{group.bad:,} ({percent(group.bad_rate)})"]
-
-    if swaps := [r for r in records if r.swap_in and r.model != view.baseline]:
-        yield Table(
-            [
-                f"Swap set against {view.baseline}",
-                "Newly accepted",
-                "Of those, bad",
-                "Newly refused",
-                "Of those, bad",
-            ],
-            [[Name(r.model), *swapped(r.swap_in), *swapped(r.swap_out)] for r in swaps],
-        )
 
 
 def segments(view: View, scores: list[SegmentScore]) -> Iterator[Block]:
@@ -149,7 +133,7 @@ def segments(view: View, scores: list[SegmentScore]) -> Iterator[Block]:
             ],
             rows,
         )
-        yield Heading(f"Segments, on {_SCOPES[scope]}")
+        yield Heading(f"Segments, on {SCOPES[scope]}")
         yield table if len(rows) <= _UNFOLDED_ROWS else Folded(f"All {len(rows)} scores", [table])
 
 
@@ -164,9 +148,9 @@ def stability(view: View, details: Details) -> Iterator[Block]:
         leader, wins = Counter(_best(view, period) for period in periods).most_common(1)[0]
         caption = (
             f"{leader} scores best in {wins} of {len(periods)} periods, each scored by models "
-            "fitted before it." + " The holdout is shaded." * bool(view.holdout)
+            "that had not seen it." + " The holdout is shaded." * bool(view.holdout)
         )
-        yield Figure(figures.periods(view, periods), caption, list(view.drawn))
+        yield Figure(figures.periods(view, periods), caption, view.standing[:MAX_DRAWN])
     if drift := details.drift:
         features = sorted(drift.features.items(), key=lambda item: -item[1])[:10]
         named = [(f"score of {model}", psi) for model, psi in drift.scores.items()] + features

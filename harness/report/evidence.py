@@ -23,12 +23,13 @@ _MAX_PAIRS = 100
 
 def scores(view: View) -> Iterator[Block]:
     metric = view.metric
-    known = next((own.scores for own in view.ranked.values()), {})
+    known = next((row.averages.scores for row in view.board.values() if row.averages), {})
     others = [name for name in _SIDE_METRICS if name in known and name != metric.name][:4]
     rows: list[list[Entry]] = []
     for model, row in view.board.items():
         if (own := row.averages) is None:
             failed = f"not ranked: {row.folds} of {row.of} folds finished"
+            failed = "not ranked: it may have seen the rows" if model in view.seen else failed
             rows.append(["", Name(model), failed, *[""] * (len(others) + 4)])
             continue
         rows.append(
@@ -37,11 +38,11 @@ def scores(view: View) -> Iterator[Block]:
                 view.interval(row.low, row.high),
                 *(number(own.scores[name], like=known[name]) for name in others),
                 f"{own.rounds:.0f}" if own.rounds else "",
-                *(seconds(own.tune_seconds), seconds(own.fit_seconds)),
+                *times(view, model),
             ]
         )
     labels = [METRICS[name].label for name in others]
-    yield Heading("Scores")
+    yield Heading("Scores" + " on the folds" * view.rests_on_holdout)
     yield Table(
         ["#", "Model", metric.label, "95% interval", *labels, "Rounds", "Tuning", "Fit"], rows
     )
@@ -51,6 +52,12 @@ def scores(view: View) -> Iterator[Block]:
         "intervals can overlap although one's lead is clear, since both meet the same rows.",
         "note",
     )
+
+
+def times(view: View, model: str) -> list[str]:
+    """To tune and to fit."""
+    own, learns = view.ranked[model], view.dataset.models[model].learns
+    return [seconds(own.tune_seconds), seconds(own.fit_seconds)] if learns else ["", ""]
 
 
 def leads(view: View) -> Iterator[Block]:
@@ -64,7 +71,7 @@ def leads(view: View) -> Iterator[Block]:
     rows: list[list[Entry]] = [[Name(model), *judged(gap)] for model, gap in view.gaps.items()]
     if view.pooled:
         rows.append(["The boosters on average", *judged(view.pooled)])
-    yield Heading("Is the lead real?")
+    yield Heading("Leads on the folds" if view.rests_on_holdout else "Is the lead real?")
     if rows:
         yield Table([f"Against {view.baseline}", *header], rows)
         yield Paragraph(

@@ -95,15 +95,17 @@ def named_rows(names: list[str], longest: int = 20) -> Any:
 
 
 def leads(view: View, margin: float | None) -> list[str]:
-    rows = [(model, gap, view.colours[model]) for model, gap in view.gaps.items()][:MAX_DRAWN]
-    rows += [("boosters' average", view.pooled, _POOLED)] if view.pooled else []
+    gaps, pooled = view.deciding_gaps, view.deciding_pooled
+    rows = [(model, gap, view.colours[model]) for model, gap in gaps.items()][:MAX_DRAWN]
+    rows += [("boosters' average", pooled, _POOLED)] if pooled else []
     panel = named_rows([name for name, _, _ in rows])
     for row, (_, gap, colour) in enumerate(rows):
         _draw_lead(panel, row, gap.lead(view.metric.sign), colour)
     panel.axvline(0, color="#222", linewidth=1)
     if margin:
         panel.axvspan(-margin, margin, color="#0000000f", linewidth=0)
-    label_across(panel, f"lead in {view.metric.label} over {short(view.baseline)}")
+    where = "holdout " * view.rests_on_holdout
+    label_across(panel, f"lead in {where}{view.metric.label} over {short(view.baseline)}")
     return svgs(panel)
 
 
@@ -228,7 +230,7 @@ def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) ->
 
 def periods(view: View, records: list[Period]) -> list[str]:
     panel = new_panel(2.9, bottom=0.75)
-    for model in view.drawn:
+    for model in view.standing[:MAX_DRAWN]:
         scores = np.array([record.scores.get(model) for record in records], float)
         panel.plot(scores, "o-", color=view.colours[model])
     panel.set_xticks(range(len(records)), [r.period for r in records], rotation=45, ha="right")

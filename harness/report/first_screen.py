@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.analysis.summary import Summary
 from harness.numerals import in_words, seconds
-from harness.report import across, claims, figures, sweeps, why
+from harness.report import across, back_test, business, claims, fairness, figures, sweeps, why
 from harness.report.blocks import Block, Figure, Paragraph
 from harness.report.view import View
 from harness.spec.schema import Spec
@@ -17,7 +17,7 @@ _BOOSTING = {
     "equivalent": "are as good as {baseline}, within the margin",
     "inconclusive": "are not shown to differ from {baseline}",
 }
-_ON_HOLDOUT = {
+_ON_OTHER_ROWS = {
     "better": "so it is better there",
     "worse": "so it is worse there",
     "equivalent": "which is within the margin",
@@ -74,7 +74,9 @@ def _facts(view: View) -> dict[str, str | None]:
         "Boosting as a whole": _boosting(view),
         "Why": why.sentences(view),
         "Measured on": _measured_on(view),
-        "Holdout": _holdout(view),
+        "On the folds" if view.rests_on_holdout else "Holdout": _other_rows(view),
+        "In use": " ".join(filter(None, [business.sentence(view), back_test.sentence(view)])),
+        "Fairness": fairness.sentence(view),
         "Time": _time(view),
     }
 
@@ -87,7 +89,7 @@ def _how_sure(view: View) -> str | None:
         text = "The whole interval is above 0, so the lead is unlikely to be chance."
     else:
         text = f"The lead of {gap.model} over {view.baseline} is {view.lead(gap, labelled=True)}."
-        winners = [model for model, own in view.gaps.items() if own.verdict == "better"]
+        winners = [model for model, own in view.deciding_gaps.items() if own.verdict == "better"]
         if winners and gap.model not in winners:
             text += f" Shown to beat {view.baseline}, though scoring lower: {in_words(winners)}."
     if len(chosen.contenders) == 1:
@@ -96,29 +98,33 @@ def _how_sure(view: View) -> str | None:
 
 
 def _boosting(view: View) -> str | None:
-    if view.pooled is None:
+    if (pooled := view.deciding_pooled) is None:
         return None
     count = len(view.dataset.boosters_against(view.baseline))
-    outcome = _BOOSTING[view.pooled.verdict].format(baseline=view.baseline)
-    lead = view.lead(view.pooled, labelled=True)
+    outcome = _BOOSTING[pooled.verdict].format(baseline=view.baseline)
+    lead = view.lead(pooled, labelled=True)
     return f"On average the {count} boosters {outcome}, with a lead of {lead}."
 
 
 def _measured_on(view: View) -> str:
     about = view.dataset
+    if view.rests_on_holdout:
+        held = next(iter(view.holdout.values())).n
+        return f"{held:,} held-out rows of {view.name}, after training on {about.rows:,} others."
     tested = "of which the later ones were scored, by models fitted to earlier ones"
     how = tested if about.timed else "each scored by models that never saw it"
     return f"{about.rows:,} rows of {view.name}, {how}."
 
 
-def _holdout(view: View) -> str | None:
+def _other_rows(view: View) -> str | None:
+    """The rows that do not decide. Results that were judged on the folds can have a holdout."""
     model = view.challenge.model if view.challenge else ""
-    if (gap := view.holdout_gaps.get(model)) is None:
-        return None
-    return (
-        f"On {view.holdout[model].n:,} more rows that were kept back, the lead of {model} is "
-        f"{view.lead(gap, labelled=True)}, {_ON_HOLDOUT[gap.verdict]}."
-    )
+    gaps = view.gaps if view.rests_on_holdout else view.holdout_gaps
+    if gap := gaps.get(model):
+        lead = view.lead(gap, labelled=True)
+        return f"The lead of {model} is {lead}, {_ON_OTHER_ROWS[gap.verdict]}."
+    seen = [name for name in (model, view.baseline) if name in view.seen]
+    return f"No verdict, since {in_words(seen)} may have seen their rows." if seen else None
 
 
 def _time(view: View) -> str | None:
@@ -127,7 +133,7 @@ def _time(view: View) -> str | None:
         f"{model} takes {seconds(own.fit_seconds)} to fit a fold and "
         f"{seconds(own.predict_seconds)} to score one"
         for model in pair
-        if view.dataset.models[model].learns and (own := view.ranked[model])
+        if view.dataset.models[model].learns and (own := view.ranked.get(model))
     ]
     return f"{'; '.join(costs)}." if costs else None
 
@@ -139,6 +145,10 @@ def _others(views: list[View]) -> str | None:
 
 def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
     doubts = list(_about_the_data(views))
+    if detected := [seen for seen in summary.seen_rows if seen.basis == "detected"]:
+        models = in_words(list(dict.fromkeys(seen.model for seen in detected)), 3)
+        several = f"{models} may have seen the development rows; see below."
+        doubts.insert(0, detected[0].text if len(detected) == len(views) == 1 else several)
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
         doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
@@ -183,7 +193,7 @@ def _about_the_tuning(view: View) -> Iterator[str]:
 def _picture(view: View, spec: Spec) -> Iterator[Block]:
     if spec.sweep and view.dataset.details and view.dataset.details.sweep:
         yield sweeps.picture(view, view.dataset.details, spec.sweep.over, with_costs=False)
-    elif view.gaps:
+    elif view.deciding_gaps:
         caption = (
             "Each dot is a lead, and its bar the 95% interval. A bar wholly to the right of the "
             f"line shows a model that beats {view.baseline}."

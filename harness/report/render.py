@@ -10,9 +10,12 @@ import matplotlib
 from harness.analysis.summary import Summary
 from harness.report import (
     across,
+    back_test,
+    business,
     claims,
     committee,
     evidence,
+    fairness,
     figures,
     first_screen,
     reasons,
@@ -79,18 +82,23 @@ def _body(
 
 def _evidence(view: View, spec: Spec) -> Iterator[Block]:
     yield Paragraph(view.recommendation.text)
+    for seen in view.seen.values():
+        yield Paragraph(f"{seen.text} Its comparisons on the folds get no verdict.")
     details = view.dataset.details
     if details and spec.sweep:
         yield from sweeps.section(view, details, spec.sweep.over)
     yield from why.section(view)
+    yield from committee.holdout(view)
+    yield from committee.side_by_side(view)
     yield from evidence.scores(view)
     yield from evidence.leads(view)
-    yield from committee.holdout(view)
+    yield from business.section(view, details.decision) if details and details.decision else ()
+    yield from back_test.section(view)
+    yield from fairness.section(view)
     if details:
-        yield from committee.business(view, details.decision) if details.decision else ()
         yield from committee.segments(view, details.segments)
         yield from committee.stability(view, details)
-        yield from reasons.reasons(view, details)
+        yield from reasons.reasons(view, details) if view.drawn else ()
 
 
 def _as_markdown_text(text: str) -> str:

@@ -14,6 +14,7 @@ from harness.analysis.summary import (
     Standing,
     Summary,
 )
+from harness.analysis.validation import BackTest, Fairness, SampleScores, SeenRows
 from harness.analysis.why import Driver, GapSource
 from harness.metrics import METRICS, Metric
 from harness.numerals import interval, number, score_scale
@@ -51,6 +52,11 @@ class View:
     colours: dict[str, str]
     gap_sources: list[GapSource] = field(default_factory=list)
     drivers: dict[str, list[Driver]] = field(default_factory=dict)  # by model, largest first
+    holdout_pooled: Comparison | None = None
+    seen: dict[str, SeenRows] = field(default_factory=dict)  # by model
+    samples: list[SampleScores] = field(default_factory=list)
+    back_tests: list[BackTest] = field(default_factory=list)
+    fairness: list[Fairness] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -61,8 +67,20 @@ class View:
         return METRICS[self.dataset.metric]
 
     @property
+    def rests_on_holdout(self) -> bool:
+        return self.recommendation.scope == "holdout"
+
+    @property
+    def standing(self) -> list[str]:
+        """The models that the deciding rows judge, best first."""
+        on_folds = [model for model, row in self.board.items() if row.averages]
+        return list(self.holdout) if self.rests_on_holdout else on_folds
+
+    @property
     def ranked(self) -> dict[str, Averages]:
-        return {model: row.averages for model, row in self.board.items() if row.averages}
+        """The models that the folds judge, in the order of the deciding rows."""
+        rows = [self.board[model] for model in (*self.standing, *self.board)]
+        return {row.model: row.averages for row in rows if row.averages}
 
     @property
     def drawn(self) -> dict[str, Diagnosis]:
@@ -80,9 +98,18 @@ class View:
         return {pair.model: pair for pair in self.holdout_pairs if pair.against == self.baseline}
 
     @property
+    def deciding_gaps(self) -> dict[str, Comparison]:
+        return self.holdout_gaps if self.rests_on_holdout else self.gaps
+
+    @property
+    def deciding_pooled(self) -> Comparison | None:
+        return self.holdout_pooled if self.rests_on_holdout else self.pooled
+
+    @property
     def challenge(self) -> Comparison | None:
-        """The gap of the best model besides the baseline."""
-        return next((self.gaps[model] for model in self.ranked if model in self.gaps), None)
+        """The gap of the best model besides the baseline, on the rows that decide."""
+        gaps = self.deciding_gaps
+        return next((gaps[model] for model in self.standing if model in gaps), None)
 
     def number(self, value: float | None, signed: bool = False) -> str:
         return number(value, signed, self.scale)
@@ -96,7 +123,11 @@ class View:
 
     @property
     def scale(self) -> float | None:
-        return score_scale(next((own.mean for own in self.ranked.values()), None), self.metric.sign)
+        best = self.recommendation.best
+        if best is None:
+            return score_scale(None, self.metric.sign)
+        score = self.holdout[best].score if self.rests_on_holdout else self.ranked[best].mean
+        return score_scale(score, self.metric.sign)
 
 
 def lead_text(lead: Lead, like: float | None, labelled: bool = False) -> str:
@@ -107,9 +138,11 @@ def lead_text(lead: Lead, like: float | None, labelled: bool = False) -> str:
 def views(summary: Summary) -> list[View]:
     colours = colours_for(list(summary.datasets[0].models))
     pooled = {gap.dataset: gap for gap in summary.pooled}
+    later = {gap.dataset: gap for gap in summary.holdout_pooled}
     by_name = {
         each.name: View(
-            each, summary.baseline, chosen, pooled.get(each.name), {}, [], {}, [], colours
+            *(each, summary.baseline, chosen, pooled.get(each.name), {}, [], {}, [], colours),
+            holdout_pooled=later.get(each.name),
         )
         for each, chosen in zip(summary.datasets, summary.recommendations, strict=True)
     }
@@ -125,4 +158,12 @@ def views(summary: Summary) -> list[View]:
         by_name[source.dataset].gap_sources.append(source)
     for driver in summary.drivers:
         by_name[driver.dataset].drivers.setdefault(driver.model, []).append(driver)
+    for seen in summary.seen_rows:
+        by_name[seen.dataset].seen[seen.model] = seen
+    for scores in summary.samples:
+        by_name[scores.dataset].samples.append(scores)
+    for test in summary.back_tests:
+        by_name[test.dataset].back_tests.append(test)
+    for outcomes in summary.fairness:
+        by_name[outcomes.dataset].fairness.append(outcomes)
     return list(by_name.values())

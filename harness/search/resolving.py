@@ -41,7 +41,7 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
     losses = [fixed["loss"]] if "loss" in fixed else extremes(space.get("loss", []))
     if adapter.has_knobs:
         _check_losses(losses, adapter, prepared)
-    monotonic = _monotonic(entry, prepared)
+    monotonic = _monotonic(entry, prepared) if adapter.learns or entry.monotonic else {}
     if monotonic and (reason := _cannot_constrain(adapter, losses)):
         if entry.monotonic:
             raise InputError(f"{entry.kind} {reason}.", "monotonic")
@@ -77,8 +77,8 @@ def _check_with_library(config: ModelConfig, prepared: Prepared) -> None:
 
 
 def _own_settings(entry: ModelSpec, adapter: type[Model]) -> tuple[Params, Space]:
-    if not adapter.learns and not entry.column:
-        raise InputError("name the column of existing scores with `column:`.")
+    if not adapter.learns and not (entry.column or entry.fitted):
+        raise InputError("name existing scores with `column:`, or a saved model with `fitted:`.")
     for knob in entry.params.keys() & entry.space.keys():
         raise InputError(
             "this is also under `params`; it cannot be fixed and searched.", "space", knob

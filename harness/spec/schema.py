@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,6 +19,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from harness.errors import InputError, unknown
 from harness.spec.knobs import Params, Value, without_numpy_scalars
+from harness.text import label_key
 
 TaskType = Literal["binary", "multiclass", "regression"]
 ROW_ORDER = "row_order"  # a `time` for files that are in date order but have no date
@@ -57,11 +59,29 @@ def _folder_name(name: str) -> str:
     return name
 
 
+def _rising(cuts: list[float]) -> list[float]:
+    if any(low >= high for low, high in pairwise(cuts)):
+        raise InputError("each cut point must be above the one before it.")
+    return cuts
+
+
+def _as_path(value: object) -> object:
+    if hasattr(value, "predict"):
+        raise InputError("save the model with joblib.dump, and name that file.")
+    return str(value) if hasattr(value, "__fspath__") else value
+
+
 RESERVED_NAMES = ("reference", "holdouts", "mlartifacts", "mlflow.db")
 Text = Annotated[
     str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool), Field(min_length=1)
 ]
 Texts = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)]
+Cuts = Annotated[
+    list[float],
+    Field(min_length=1, max_length=19),
+    BeforeValidator(_as_list, json_schema_input_type=list[float] | float),
+    AfterValidator(_rising),
+]
 PlainParams = Annotated[Params, AfterValidator(without_numpy_scalars)]
 TextOrFalse = Annotated[
     Literal[False] | Text,
@@ -185,6 +205,12 @@ class DatasetSpec(Reading):
         default=None, description="A column with the target's true expectation."
     )
     segments: Texts = []
+    protected: Texts = Field(
+        default=[], description="Columns for a fairness view; not features unless under `keep`."
+    )
+    bands: dict[Text, Cuts] = Field(
+        default={}, description="Cut points for a numeric segment or protected column."
+    )
     holdout: Text | None = Field(default=None, description="A later file, or a cut-off in `time`.")
     monotonic: dict[Text, Direction] = {}
 
@@ -206,11 +232,23 @@ class DatasetSpec(Reading):
             raise InputError(f"give one source, not {' and '.join(self.sources)}.", self.sources[1])
         return self
 
+    @model_validator(mode="after")
+    def _bands_have_a_use(self) -> Self:
+        grouped = self.segments + self.protected
+        for name in self.bands:
+            if label_key(name) not in map(label_key, grouped):
+                raise unknown("entry of `segments` or `protected`:", name, grouped, "bands", name)
+        return self
+
 
 class ModelSpec(Section):
     name: Text
     model: str | None = Field(default=None, description="A built-in model or package.module:Class.")
     column: Text | None = Field(default=None, description="A column of existing scores to compare.")
+    fitted: Annotated[str, BeforeValidator(_as_path), Field(min_length=1)] | None = Field(
+        default=None, description="A saved model, or module:name, that is scored as it is."
+    )
+    unseen: bool = Field(default=False, description="The fitted model has seen none of the rows.")
     features: Annotated[Texts, Field(min_length=1)] | None = Field(
         default=None, description="The only columns that this model sees."
     )
@@ -228,7 +266,22 @@ class ModelSpec(Section):
 
     @property
     def kind(self) -> str:
+        if self.fitted:
+            return "fitted"
         return "incumbent" if self.column else self.model or self.name
+
+    @property
+    def may_have_seen_rows(self) -> bool:
+        return self.fitted is not None and not self.unseen
+
+    @model_validator(mode="after")
+    def _fitted_is_left_as_it_is(self) -> Self:
+        if self.unseen and not self.fitted:
+            raise InputError("this goes with `fitted`.", "unseen")
+        for key in ("model", "column", "drop", "params", "space", "native", "monotonic"):
+            if self.fitted and getattr(self, key):
+                raise InputError(f"a fitted model is scored as it is, so it takes no {key}.", key)
+        return self
 
     @model_validator(mode="after")
     def _one_view(self) -> Self:
@@ -310,8 +363,17 @@ class Costs(Section):
 
 
 class Decision(Section):
-    acceptance: float = Field(default=0.8, gt=0, lt=1, description="The rate for the swap set.")
+    acceptance: float = Field(default=0.8, gt=0, lt=1, description="The share to accept.")
     costs: Costs | None = None
+    grades: Cuts | None = Field(
+        default=None, description="The probabilities at which the back-test's grades start."
+    )
+
+    @model_validator(mode="after")
+    def _grades_are_probabilities(self) -> Self:
+        if self.grades and not 0 < self.grades[0] <= self.grades[-1] < 1:
+            raise InputError("these are probabilities, so they lie between 0 and 1.", "grades")
+        return self
 
 
 _DatasetEntry = Annotated[
@@ -351,7 +413,7 @@ class Spec(Section):
     @property
     def baseline_name(self) -> str:
         """The model that the others are measured against: the one in use, else the forest."""
-        in_use = [model for model in self.models if model.column]
+        in_use = [model for model in self.models if model.column or model.fitted]
         forests = [model for model in self.models if model.kind == "random_forest"]
         return self.baseline or (in_use or forests or self.models)[0].name
 

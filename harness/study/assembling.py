@@ -65,17 +65,26 @@ def study_of(
 def gap_plans(plan: Plan, protocols: Mapping[str, Protocol], models: Models) -> dict[str, GapPlan]:
     """By dataset: what traces the gap between the baseline and the best of the other models."""
     gaps, baseline = {}, plan.spec.baseline_name
+    flattered = {model.name for model in plan.spec.models if model.may_have_seen_rows}
     for name, protocol in protocols.items() if plan.spec.explain.importance_rows != 0 else ():
         plans = {each.model.name: each for each in plan.models if each.dataset.name == name}
+        sign, metric = protocol.metric.sign, protocol.metrics[0]
         merits = {
-            model: protocol.metric.sign * np.mean([c.scores[protocol.metrics[0]] for c in cells])
+            model: sign * np.mean([cell.scores[metric] for cell in cells])
             for model in plans
-            if (cells := models[name, model].finished)
+            if model not in flattered and (cells := models[name, model].finished)
         }
-        ranked = sorted(merits, key=lambda model: -merits[model])
-        if baseline in ranked and len(ranked) > 1:
-            loser = ranked[1] if ranked[0] == baseline else baseline
-            gaps[name] = plan_gap(plans[ranked[0]], plans[loser])
+        # The holdout picks the rival, as it does for the headline. The folds show their gap.
+        later = {m: sign * own.scores[metric] for m in merits if (own := models[name, m].holdout)}
+        rivals = {model: merit for model, merit in (later or merits).items() if model != baseline}
+        if baseline in merits and rivals:
+            pair = [
+                model
+                for model in merits
+                if model in (baseline, max(rivals, key=rivals.__getitem__))
+            ]
+            winner, loser = sorted(pair, key=lambda model: -merits[model])
+            gaps[name] = plan_gap(plans[winner], plans[loser])
     return gaps
 
 
@@ -147,7 +156,9 @@ def _on_holdout(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> OnHo
     if packaged is None or predicted is None or protocol.holdout is None:
         return None
     scores = _scores(protocol, protocol.holdout, predicted.values)
-    return OnHoldout(predicted.values, scores, packaged.params, packaged.sha256)
+    own = outcomes.of(plan.development.predict) if plan.development else None
+    development = _scores(protocol, protocol.rows, own.values) if own else None
+    return OnHoldout(predicted.values, scores, packaged.params, packaged.sha256, development)
 
 
 def _failure(job: Job, outcomes: Outcomes) -> Failure:

@@ -31,7 +31,8 @@ from harness.study.protocol import (
     Protocol,
     SearchSettings,
 )
-from harness.text import label_key
+
+_UNTRAINED = {"incumbent": "a column of existing scores", "fitted": "fitted elsewhere"}
 
 
 def protocols_of(plan: Plan) -> dict[str, Protocol]:
@@ -47,7 +48,7 @@ def protocols_of(plan: Plan) -> dict[str, Protocol]:
 
 def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Protocol:
     prepared = dataset.prepared
-    segments = {column: _levels(prepared.context[column]) for column in prepared.spec.segments}
+    segments = {column: _levels(values) for column, values in prepared.groups.items()}
 
     def context(data: Dataset) -> Context:
         times, truth, ids = (
@@ -80,9 +81,7 @@ def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Prot
 
 
 def _levels(values: pd.Series) -> Levels:
-    names = values.astype(object) if values.dtype == "category" else values.map(label_key)
-    codes, distinct = pd.factorize(names.where(values.notna(), "(missing)").astype("str"))
-    return Levels(list(distinct), codes.astype(np.int32))
+    return Levels(list(values.cat.categories), values.cat.codes.to_numpy(np.int32))
 
 
 def _description(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Description:
@@ -137,7 +136,7 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
     return ModelDescription(
         kind=config.kind,
         trials=config.trials,
-        space=describe(config) if adapter.learns else "a column of existing scores",
+        space=describe(config) if adapter.learns else _UNTRAINED[config.kind],
         categories="its own handling" if adapter.reads_frames(config.kind) else POLICY,
         notes=["stops early"] * config.early_stopping + constrained + plan.model.notes,
         cells=len(plan.tuned_jobs),
@@ -149,7 +148,8 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
 
 def fingerprints(prepared: Prepared) -> Fingerprints:
     holdout = None if prepared.holdout is None else prepared.holdout.fingerprint
-    return Fingerprints(prepared.data.fingerprint, holdout, hash_frame(prepared.context))
+    context = pd.concat([prepared.context, prepared.groups], axis=1)
+    return Fingerprints(prepared.data.fingerprint, holdout, hash_frame(context))
 
 
 def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:

@@ -30,7 +30,7 @@ class Context:
     units: Array  # rows with one number share a fold: a group, or copies of a row
     times: Array | None  # dates or numbers
     truth: Array | None
-    segments: dict[str, Levels]
+    segments: dict[str, Levels]  # and protected columns
     ids: Array | None = None  # UTF-8 bytes, where the spec names an `id`
 
     def __len__(self) -> int:
@@ -39,6 +39,11 @@ class Context:
     @cached_property
     def n_units(self) -> int:
         return len(np.unique(self.units))
+
+    @property
+    def is_grouped(self) -> bool:
+        """A few copies or returning customers do not count."""
+        return self.n_units < 0.9 * len(self)
 
     @cached_property
     def unequal_weights(self) -> Array | None:
@@ -75,7 +80,7 @@ class ModelDescription:
     notes: list[str]
     cells: int
     fits: int  # at most
-    learns: bool = True  # False for a column of existing scores
+    learns: bool = True  # False for a column of existing scores, or a fitted model
     boosted: bool = False  # and sees every feature, so that it can speak for boosting
 
 

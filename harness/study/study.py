@@ -78,6 +78,7 @@ class OnHoldout:
     scores: dict[str, float]
     params: Params
     sha256: str
+    development: dict[str, float] | None = None  # its scores on the rows that it was fitted to
 
 
 @dataclass(frozen=True, eq=False)
