@@ -124,6 +124,8 @@ class _Scorer:
             raise InputError(f"it needs columns that are not in the data: {listed(absent)}.")
         if target in found.values():
             self._say([f"It is given the target, '{target}'; check that it ignores it."], True)
+        if protected := [name for name in spec.protected if reader.find(name) in found.values()]:
+            self._say([f"It is given protected columns: {listed(protected)}."])
         return found
 
     def _unnamed_columns(self, table: RawTable, target: str) -> list[str]:
@@ -143,8 +145,8 @@ class _Scorer:
         own = outputs.loc[data.rows].to_numpy()
         if (places := _places_by_name(classes, data.labels)) is None:
             places = _places_by_fit(own, data.y, len(data.labels))
-            pairs = [f"{own} as '{data.labels[k]}'" for own, k in zip(classes, places, strict=True)]
-            self._say([f"Going by the development rows, its classes are read: {listed(pairs)}."])
+            pairs = [f"'{c}' means '{data.labels[k]}'" for c, k in zip(classes, places, strict=True)]
+            self._say([f"Going by the development rows, its class {listed(pairs)}."])
         outputs = outputs.set_axis(places, axis=1).reindex(columns=range(len(data.labels)))
         outputs[:] = as_output(outputs.fillna(0.0).to_numpy(), len(data.labels))
         if (auc := METRICS["auc"](data.y, outputs.loc[data.rows].to_numpy())) < _BACKWARDS:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from harness.analysis.summary import Details, Period, SegmentScore
 from harness.metrics import METRICS
-from harness.numerals import in_words, number, p_value
+from harness.numerals import in_words, number, p_value, score_scale
 from harness.report import figures
 from harness.report.blocks import (
     Badge,
@@ -80,23 +80,22 @@ def holdout(view: View) -> Iterator[Block]:
 def side_by_side(view: View) -> Iterator[Block]:
     if not view.samples:
         return
-    main = view.metric.name
-    header = ["Development", "Cross-validated", "Holdout"]
+    main, header = view.metric.name, ["Development", "Cross-validated", "Holdout"]
     rows: list[list[Entry]] = []
     others: list[list[Entry]] = []
-    for r in view.samples:
-        like = view.scale if r.metric == main else 0.5 if METRICS[r.metric].sign > 0 else r.holdout
-        own, folds, later = (
-            number(s, like=like) for s in (r.development, r.cross_validated, r.holdout)
-        )
-        folds = "may have seen the rows" if r.model in view.seen else folds
-        if r.metric == main:
-            cv, held = view.board[r.model], view.holdout[r.model]
-            folds += f" ({view.interval(cv.low, cv.high)})" * (cv.low is not None)
-            later += f" ({view.interval(held.low, held.high)})" * (held.low is not None)
-            rows.append([Name(r.model), own, folds, later])
-        elif r.metric in _SIDE_BY_SIDE:
-            others.append([METRICS[r.metric].label, Name(r.model), own, folds, later])
+    for metric, records in groupby(view.samples, lambda record: record.metric):
+        own = list(records)
+        like = view.scale if metric == main else score_scale(own[0].holdout, METRICS[metric].sign)
+        for r in own:
+            scores = [number(s, like=like) for s in (r.development, r.cross_validated, r.holdout)]
+            scores[1] = "may have seen the rows" if r.model in view.seen else scores[1]
+            if metric == main:
+                for place, ends in enumerate((view.board[r.model], view.holdout[r.model]), 1):
+                    if ends.low is not None:
+                        scores[place] += f" ({view.interval(ends.low, ends.high)})"
+                rows.append([Name(r.model), *scores])
+            elif metric in _SIDE_BY_SIDE:
+                others.append([METRICS[metric].label, Name(r.model), *scores])
     yield Heading("Development, cross-validated and holdout scores")
     yield Table([view.metric.label, *header], rows)
     yield Paragraph(

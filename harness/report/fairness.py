@@ -16,10 +16,15 @@ _TWO_DECIMALS = 10.0
 def sentence(view: View) -> str | None:
     """For the first screen: the lowest ratio of the model that is recommended."""
     own = [record for record in view.fairness if record.model == view.recommendation.model]
-    found = [
-        (ratio.value, r) for r in own if (ratio := _lowest_ratio(r)) and ratio.value is not None
-    ]
-    return _least_accepted(min(found, key=lambda pair: pair[0])[1]) if found else None
+    ratios = [(r, ratio.value or 0) for r in own if (ratio := _lowest_ratio(r))]
+    if not ratios:
+        return None
+    record = min(ratios, key=lambda pair: pair[1])[0]
+    text = f"By {record.column}, {_least_accepted(record)}"
+    if view.dataset.details and view.dataset.details.decision:
+        return text
+    accepted = f"the {share(record.acceptance)} least likely to be '{view.dataset.labels[1]}'"
+    return f"{text} It is taken to accept {accepted}."
 
 
 def section(view: View) -> Iterator[Block]:
@@ -39,7 +44,7 @@ def _least_accepted(record: Fairness) -> str | None:
     if (ratio := _lowest_ratio(record)) is None:
         return None
     text = (
-        f"By {record.column}, {record.model} accepts '{record.least_accepted}' at "
+        f"{record.model} accepts '{record.least_accepted}' at "
         f"{amount(ratio, _TWO_DECIMALS)} times the rate of '{record.reference}'"
     )
     return f"{text}." if ratio.high and ratio.high < 1 else f"{text}, which could be chance."
