@@ -22,7 +22,9 @@ from harness.spec.schema import Spec
 from harness.study.protocol import Context
 from harness.study.study import DatasetStudy
 
-_LEVEL = 0.01  # of each of the two one-sided tests
+LEVEL = 0.01  # of the test that it falls further than the others
+_FALL_LEVEL = 0.05  # of the test that it falls at all
+_MOST_SKILL = 3.0  # times another model's: one that is weaker still says little about drift
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,18 @@ class Ranking:
     def __sub__(self, other: "Ranking") -> "Ranking":
         return Ranking(self.on_folds - other.on_folds, self.on_holdout - other.on_holdout)
 
-    def p_of_fall(self) -> float:
-        """One-sided. The two samples share no row, so this is Welch's test."""
+    @property
+    def skill(self) -> float:
+        return self.on_folds.value - 0.5
+
+    def p_of_fall(self, allowed: float = 0.0) -> float:
+        """That it falls by more than `allowed`. The two samples share no row, so this is Welch's test."""
         before, after = self.on_folds.estimate(), self.on_holdout.estimate()
-        if before is None or after is None or not self.fall > 0:
+        if before is None or after is None or not self.fall > allowed:
             return 1.0
         error = math.hypot(before.error, after.error)
         df = 1 / sum((each.error / error) ** 4 / each.df for each in (before, after))
-        return Estimate(self.fall, error, df).p() / 2
+        return Estimate(self.fall, error, df).p(allowed) / 2
 
 
 def seen_rows(study: DatasetStudy, spec: Spec, design: Design) -> dict[str, SeenRows]:
@@ -64,14 +70,23 @@ def seen_rows(study: DatasetStudy, spec: Spec, design: Design) -> dict[str, Seen
         others = [_ranking(study, name, design) for name in trained]
         for name in suspects:
             own = _ranking(study, name, design)
-            if (p := p_of_having_seen(own, others)) < _LEVEL:
+            if (p := p_of_having_seen(own, others)) < LEVEL:
                 found[name] = _detected(protocol.name, name, own, _worst(others), p)
     return found
 
 
 def p_of_having_seen(own: Ranking, others: list[Ranking]) -> float:
-    worst = _worst(others)
-    return max(own.p_of_fall(), (own - worst).p_of_fall() if worst else 0.0)
+    p, worst = own.p_of_fall(), _worst(others)
+    if worst is None or p >= _FALL_LEVEL:
+        return p
+    gap = own - worst
+    # Drift takes a share of each model's skill, so a better score has more to lose.
+    more_skill = min(own.skill / worst.skill, _MOST_SKILL) - 1 if worst.skill > 0 else 0.0
+    allowed = max(more_skill, 0) * max(worst.fall, 0)
+    if gap.on_folds.design.ordered:  # an ageing score was already losing ground in the last folds
+        folds = gap.on_folds.folds[np.isfinite(gap.on_folds.folds)]
+        allowed += max(0.0, folds.mean() - folds[-2:].mean())
+    return gap.p_of_fall(allowed)
 
 
 def _worst(others: list[Ranking]) -> Ranking | None:
@@ -104,7 +119,7 @@ def _detected(dataset: str, model: str, own: Ranking, worst: Ranking | None, p: 
         others = f", while no trained model loses {lost}"
     text = (
         f"{model} seems to have seen the development rows: its AUC falls from "
-        f"{own.on_folds.value:.3f} on them to {own.on_holdout.value:.3f} on the holdout{others}. "
+        f"{own.on_folds.value:.3f} on the folds to {own.on_holdout.value:.3f} on the holdout{others}. "
         "So it is judged on the holdout alone."
     )
     return SeenRows(dataset, model, "detected", text, own.fall, worst.fall if worst else None, p)

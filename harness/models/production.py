@@ -145,7 +145,9 @@ class _Scorer:
         own = outputs.loc[data.rows].to_numpy()
         if (places := _places_by_name(classes, data.labels)) is None:
             places = _places_by_fit(own, data.y, len(data.labels))
-            pairs = [f"'{c}' means '{data.labels[k]}'" for c, k in zip(classes, places, strict=True)]
+            pairs = [
+                f"'{c}' means '{data.labels[k]}'" for c, k in zip(classes, places, strict=True)
+            ]
             self._say([f"Going by the development rows, its class {listed(pairs)}."])
         outputs = outputs.set_axis(places, axis=1).reindex(columns=range(len(data.labels)))
         outputs[:] = as_output(outputs.fillna(0.0).to_numpy(), len(data.labels))

@@ -12,13 +12,18 @@ from harness.report.view import View
 
 def sentence(view: View) -> str | None:
     """For the first screen."""
-    outcomes = {
-        outcome: [test.model for test in view.back_tests if test.passed == passed]
-        for outcome, passed in (("pass", True), ("fail", False))
-    }
-    said = [f"those of {in_words(own)} {outcome}" for outcome, own in outcomes.items() if own]
-    text = f"{'; '.join(said)} the back-test by grade." if said else ""
-    return text.replace("those", "The probabilities", 1).replace("pass; ", "pass, and ") or None
+    passed, failed = (
+        in_words([test.model for test in view.back_tests if test.passed == outcome])
+        for outcome in (True, False)
+    )
+    if passed and failed:
+        return f"The probabilities of {passed} pass the test by grade, and those of {failed} fail."
+    outcome = "pass" if passed else "fail"
+    return (
+        f"The probabilities of {passed or failed} {outcome} the test by grade."
+        if view.back_tests
+        else None
+    )
 
 
 def section(view: View) -> Iterator[Block]:
@@ -53,5 +58,5 @@ def _grades(test: BackTest, bad: str) -> Table:
 
     rows = [row(str(g.grade), f"{share(g.lowest)} to {share(g.highest)}", g) for g in test.grades]
     header = [f"Grade of {test.model}", "Probabilities", "Rows", f"Of those, '{bad}'", "Predicted"]
-    header += ["Observed (95% interval)", "Jeffreys p", "The risk is"]
+    header += ["Observed (95% interval)", "Jeffreys p", "Verdict on the risk"]
     return Table(header, [*rows, row("All", "", test.overall)])

@@ -111,7 +111,9 @@ def _losses(view: View, decision: Decisions, costs: Costs) -> Iterator[Block]:
     ]
     if not rows:
         return
-    yield Table(["At its own best cut-off", "Accepts up to", "Accepted", *money], rows)
+    header = ["At its own best cut-off", "Accepts up to", "Accepted", *money]
+    shown = len(header) if any(r.least_saving for r in records) else -2
+    yield Table(header[:shown], [row[:shown] for row in rows])
     text = "Here volumes differ. Each cut-off is the probability that lost least on the folds"
     text += "." if decision.scope == "holdout" else "; a fold's loss uses that of other folds."
     if absent := [r.model for r in records if not r.at_least_cost]:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from harness.analysis.summary import Details, Period, SegmentScore
 from harness.metrics import METRICS
-from harness.numerals import in_words, number, p_value, score_scale
+from harness.numerals import in_words, number, score_scale
 from harness.report import figures
 from harness.report.blocks import (
     Badge,
@@ -20,6 +20,7 @@ from harness.report.blocks import (
     Paragraph,
     Table,
 )
+from harness.report.evidence import judged, other_pairs
 from harness.report.rates import SCOPES
 from harness.report.view import MAX_DRAWN, View
 from harness.spec.knobs import Params
@@ -33,22 +34,11 @@ def holdout(view: View) -> Iterator[Block]:
         return
     rows: list[list[Entry]] = []
     for model, row in view.holdout.items():
-        gap = view.holdout_gaps.get(model)
-        compared: list[Entry] = (
-            [view.lead(gap), p_value(gap.p), Badge(gap.verdict)] if gap else [""] * 3
-        )
-        rows.append(
-            [
-                Name(model),
-                view.number(row.score),
-                view.interval(row.low, row.high),
-                *compared,
-            ]
-        )
-    if gap := view.holdout_pooled:
-        rows.append(
-            ["The boosters on average", "", "", view.lead(gap), p_value(gap.p), Badge(gap.verdict)]
-        )
+        compared = judged(view, gap) if (gap := view.holdout_gaps.get(model)) else ["", "", ""]
+        score = view.number(row.score), view.interval(row.low, row.high)
+        rows.append([Name(model), *score, *compared])
+    if view.holdout_pooled:
+        rows.append(["The boosters on average", "", "", *judged(view, view.holdout_pooled)])
     outside = [model for model in view.holdout if not view.dataset.models[model].learns]
     unchecked = f" That {in_words(outside)} never saw them is taken on trust." * bool(outside)
     looks = view.dataset.holdout_looks
@@ -65,6 +55,7 @@ def holdout(view: View) -> Iterator[Block]:
         + ("." if looks == 1 else ", so the best of their results flatters."),
         "note",
     )
+    yield from other_pairs(view, view.holdout_pairs)
     finals = Table(
         ["Model scored and exported", "Parameters", "SHA-256 of model.joblib"],
         [

@@ -64,23 +64,36 @@ def leads(view: View) -> Iterator[Block]:
     if not view.pairs:
         return
 
-    def judged(pair: Comparison) -> list[Entry]:
-        return [view.lead(pair), p_value(pair.p), Badge(pair.verdict)]
-
-    header = [f"Lead in {view.metric.label} (95% interval)", "p", "Verdict"]
-    rows: list[list[Entry]] = [[Name(model), *judged(gap)] for model, gap in view.gaps.items()]
+    rows: list[list[Entry]] = [
+        [Name(model), *judged(view, gap)] for model, gap in view.gaps.items()
+    ]
     if view.pooled:
-        rows.append(["The boosters on average", *judged(view.pooled)])
+        rows.append(["The boosters on average", *judged(view, view.pooled)])
     yield Heading("Leads on the folds" if view.rests_on_holdout else "Is the lead real?")
+    if view.baseline in view.seen:
+        yield Paragraph(f"None over {view.baseline} is judged, since it may have seen these rows.")
     if rows:
-        yield Table([f"Against {view.baseline}", *header], rows)
+        yield Table([f"Against {view.baseline}", *_header(view)], rows)
         yield Paragraph(
             "A positive lead is better. The models' intervals are wide enough to hold all at once, "
             "so picking the best afterwards is safe. A pair that a claim names has the "
             "claim's interval.",
             "note",
         )
-    if rest := [pair for pair in view.pairs if pair.against != view.baseline]:
-        shown = [[Name(p.model), Name(p.against), *judged(p)] for p in rest[:_MAX_PAIRS]]
+    yield from other_pairs(view, view.pairs)
+
+
+def other_pairs(view: View, pairs: list[Comparison]) -> Iterator[Block]:
+    if rest := [pair for pair in pairs if pair.against != view.baseline]:
+        shown = [[Name(p.model), Name(p.against), *judged(view, p)] for p in rest[:_MAX_PAIRS]]
         count = f"{len(shown)} of {len(rest)}" if len(shown) < len(rest) else len(rest)
-        yield Folded(f"The other pairs ({count})", [Table(["Model", "Against", *header], shown)])
+        table = Table(["Model", "Against", *_header(view)], shown)
+        yield Folded(f"The other pairs ({count})", [table])
+
+
+def judged(view: View, pair: Comparison) -> list[Entry]:
+    return [view.lead(pair), p_value(pair.p), Badge(pair.verdict)]
+
+
+def _header(view: View) -> list[str]:
+    return [f"Lead in {view.metric.label} (95% interval)", "p", "Verdict"]

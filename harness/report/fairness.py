@@ -85,7 +85,7 @@ def _decided(view: View, records: list[Fairness]) -> Iterator[Block]:
     good, bad = view.dataset.labels
     errors_named = [f"Of '{good}', refused", f"Of '{bad}', accepted"]
     yield Table([column, "Model", "Rows", "Accepted", "Ratio", *errors_named], decisions)
-    yield Table([column, "Model", "AUC", "Predicted", "Observed", "The risk is"], scores)
+    yield Table([column, "Model", "AUC", "Predicted", "Observed", "Verdict on the risk"], scores)
 
 
 def _scores(view: View, records: list[Fairness]) -> Table:

@@ -30,6 +30,7 @@ class FirstScreen:
     answer: Paragraph
     facts: list[Block]
     picture: list[Block]
+    in_use: list[Block]  # below the picture
 
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
@@ -48,9 +49,10 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
     if summary.ranks and over_all and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
         answer, facts = over_all, across.facts(datasets, summary.ranks) | of_all
         picture = [across.picture(summary.ranks, first)]
+        in_use = {}
     else:
         facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
-        answer, picture = recommendation, list(_picture(first, spec))
+        answer, picture, in_use = recommendation, list(_picture(first, spec)), _in_use(first)
         asks_otherwise = tally and not any(
             claims.is_about_winning(c, first) for c in summary.claims
         )
@@ -59,8 +61,11 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
             facts = {"Without the sweep": recommendation} | facts
         elif asks_otherwise:
             answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
-    shown: list[Block] = [Paragraph(text, label=label) for label, text in facts.items() if text]
-    return FirstScreen(Paragraph(answer, "lead"), shown, picture)
+    return FirstScreen(Paragraph(answer, "lead"), _labelled(facts), picture, _labelled(in_use))
+
+
+def _labelled(facts: dict[str, str | None]) -> list[Block]:
+    return [Paragraph(text, label=label) for label, text in facts.items() if text]
 
 
 def _on(view: View, sentence: str) -> str:
@@ -75,9 +80,15 @@ def _facts(view: View) -> dict[str, str | None]:
         "Why": why.sentences(view),
         "Measured on": _measured_on(view),
         "On the folds" if view.rests_on_holdout else "Holdout": _other_rows(view),
-        "In use": " ".join(filter(None, [business.sentence(view), back_test.sentence(view)])),
-        "Fairness": fairness.sentence(view),
         "Time": _time(view),
+    }
+
+
+def _in_use(view: View) -> dict[str, str | None]:
+    return {
+        "Business": business.sentence(view),
+        "Back-test": back_test.sentence(view),
+        "Fairness": fairness.sentence(view),
     }
 
 
