@@ -65,12 +65,6 @@ class _Policy:
     loss: Measurement | None
 
 
-def cut_off(study: DatasetStudy, model: str, decision: Decision) -> float:
-    """The highest probability of the positive class at which the final model accepts a row."""
-    rows, risk = study.protocol.rows.take(study.protocol.tested), study.out_of_fold(model)[:, 1]
-    return float(_thresholds(rows, risk, decision)[-1 if decision.costs else 0].clip(-1, 1))
-
-
 def decisions(evidence: Evidence, decision: Decision) -> Decisions:
     baseline, costs = evidence.baseline, decision.costs
     queues = {model: queue(evidence, model) for model in evidence.standing}
