@@ -46,7 +46,7 @@ class Ranking:
         return self.on_folds.value - 0.5
 
     def p_of_fall(self, allowed: float = 0.0) -> float:
-        """That it falls by more than `allowed`. The two samples share no row, so this is Welch's test."""
+        """That it falls by more than `allowed`. The samples share no row: Welch's test."""
         before, after = self.on_folds.estimate(), self.on_holdout.estimate()
         if before is None or after is None or not self.fall > allowed:
             return 1.0
@@ -119,7 +119,7 @@ def _detected(dataset: str, model: str, own: Ranking, worst: Ranking | None, p: 
         others = f", while no trained model loses {lost}"
     text = (
         f"{model} seems to have seen the development rows: its AUC falls from "
-        f"{own.on_folds.value:.3f} on the folds to {own.on_holdout.value:.3f} on the holdout{others}. "
-        "So it is judged on the holdout alone."
+        f"{own.on_folds.value:.3f} on the folds to {own.on_holdout.value:.3f} on the holdout"
+        f"{others}. So it is judged on the holdout alone."
     )
     return SeenRows(dataset, model, "detected", text, own.fall, worst.fall if worst else None, p)

@@ -75,16 +75,11 @@ def test_export_gives_the_model_that_was_scored(results, tmp_path):
     assert (again[:, 1] == scored["probability_bad"]).all()
 
 
-def test_the_decision_view_takes_its_thresholds_from_other_rows(results):
+def test_the_swap_set_accounts_for_the_change_in_bad_loans(results):
     view = {r["model"]: r for r in results.summary["datasets"][0]["details"]["decision"]["models"]}
-    earlier = results.predictions.query("model == 'scorecard'")["probability_bad"]
-    accepted = BOOK[
-        LATER & (BOOK["incumbent_score"] <= np.quantile(earlier, 0.7, method="inverted_cdf"))
-    ]
+    accepted = BOOK[LATER].nsmallest(int(0.7 * LATER.sum()), "incumbent_score")
     theirs, ours = view["scorecard"]["at_acceptance"], view["scratch_gbm"]
-    assert (theirs["rows"], theirs["bad"]) == pytest.approx(
-        (len(accepted), (accepted["status"] == "bad").sum()), abs=1
-    )
+    assert (theirs["rows"], theirs["bad"]) == (len(accepted), (accepted["status"] == "bad").sum())
     assert (
         ours["at_acceptance"]["bad"]
         == theirs["bad"] + ours["swap_in"]["bad"] - ours["swap_out"]["bad"]

@@ -70,7 +70,7 @@ def test_its_own_labels_and_their_order_do_not_matter(bad, good):
 
 
 def test_it_gets_the_columns_that_the_spec_drops_or_protects_and_its_encoders_spellings():
-    """pandas would read the label `None` as a gap and the branch 01 as 1; the encoder hides that."""
+    """pandas reads the label `None` as a gap and the branch 01 as 1; the encoder hides that."""
     model = pipeline().fit(X, BAD)
     outputs, remarks = scored(
         FrozenEstimator(model), LOANS.iloc[:, ::-1], drop="income", protected="home"
