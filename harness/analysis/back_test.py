@@ -9,6 +9,7 @@ from harness.numerals import in_words, percent
 
 _GRADES = 10
 _OWN_GRADES = 25  # a score with no more values than this is a rating scale already
+_FEWEST = 10  # rows of each class, for finding nothing to count as a pass
 _OFF = ("underestimated", "overestimated")
 
 
@@ -32,7 +33,9 @@ def _back_test(evidence: Evidence, model: str) -> BackTest:
         lowest, highest = float(risk[inside].min()), float(risk[inside].max())
         grades.append(Grade(**vars(fit), grade=int(number) + 1, lowest=lowest, highest=highest))
     overall = evidence.rates.calibration(risk, np.ones(len(risk), bool), family)
-    passed = not any(each.verdict in _OFF for each in (overall, *grades))
+    passed: bool | None = not any(each.verdict in _OFF for each in (overall, *grades))
+    if passed and min(overall.bad, overall.rows - overall.bad) < _FEWEST:
+        passed = None
     text = _text(model, overall, grades, passed)
     return BackTest(evidence.name, model, evidence.scope, overall, grades, passed, text)
 
@@ -45,10 +48,12 @@ def _starts(risk: Array) -> Array:
     return np.asarray(starts[starts > distinct[0]])
 
 
-def _text(model: str, overall: Calibrated, grades: list[Grade], passed: bool) -> str:
+def _text(model: str, overall: Calibrated, grades: list[Grade], passed: bool | None) -> str:
     whole = (
         f"it predicts {percent(overall.predicted)} where {percent(overall.observed)} is observed"
     )
+    if passed is None:
+        return f"{model} cannot be judged on so few rows of the rarer class; {whole}."
     if passed:
         return f"{model} passes: no grade is shown to be off, and over all rows {whole}."
     faults = []

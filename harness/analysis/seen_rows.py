@@ -19,7 +19,7 @@ from harness.analysis.validation import SeenRows
 from harness.arrays import Array
 from harness.metrics import METRICS, as_output
 from harness.spec.schema import Spec
-from harness.study.protocol import Context
+from harness.study.protocol import Context, Description
 from harness.study.study import DatasetStudy
 
 LEVEL = 0.01  # of the test that it falls further than the others
@@ -71,7 +71,7 @@ def seen_rows(study: DatasetStudy, spec: Spec, design: Design) -> dict[str, Seen
         for name in suspects:
             own = _ranking(study, name, design)
             if (p := p_of_having_seen(own, others)) < LEVEL:
-                found[name] = _detected(protocol.name, name, own, _worst(others), p)
+                found[name] = _detected(protocol.about, name, own, _worst(others), p)
     return found
 
 
@@ -112,14 +112,17 @@ def _ranking(study: DatasetStudy, model: str, design: Design) -> Ranking:
     )
 
 
-def _detected(dataset: str, model: str, own: Ranking, worst: Ranking | None, p: float) -> SeenRows:
+def _detected(
+    about: Description, model: str, own: Ranking, worst: Ranking | None, p: float
+) -> SeenRows:
     others = ""
     if worst:
         lost = f"more than {worst.fall:.3f}" if round(worst.fall, 3) > 0 else "anything"
         others = f", while no trained model loses {lost}"
+    auc = "AUC" if about.labels else "AUC for the target's upper half"
     text = (
-        f"{model} seems to have seen the development rows: its AUC falls from "
+        f"{model} seems to have seen the development rows: its {auc} falls from "
         f"{own.on_folds.value:.3f} on the folds to {own.on_holdout.value:.3f} on the holdout"
         f"{others}. So it is judged on the holdout alone."
     )
-    return SeenRows(dataset, model, "detected", text, own.fall, worst.fall if worst else None, p)
+    return SeenRows(about.name, model, "detected", text, own.fall, worst.fall if worst else None, p)

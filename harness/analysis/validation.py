@@ -97,7 +97,7 @@ class BackTest:
     scope: Scope
     overall: Calibrated
     grades: list[Grade]
-    passed: bool  # neither a grade nor the whole is shown to be off
+    passed: bool | None  # no grade is shown to be off, nor the whole; None on too few rows
     text: str
 
 

@@ -18,12 +18,10 @@ def sentence(view: View) -> str | None:
     )
     if passed and failed:
         return f"The probabilities of {passed} pass the test by grade, and those of {failed} fail."
-    outcome = "pass" if passed else "fail"
-    return (
-        f"The probabilities of {passed or failed} {outcome} the test by grade."
-        if view.back_tests
-        else None
-    )
+    if passed or failed:
+        outcome = "pass" if passed else "fail"
+        return f"The probabilities of {passed or failed} {outcome} the test by grade."
+    return "The rows are too few to test the probabilities." if view.back_tests else None
 
 
 def section(view: View) -> Iterator[Block]:

@@ -71,7 +71,7 @@ def leads(view: View) -> Iterator[Block]:
         rows.append(["The boosters on average", *judged(view, view.pooled)])
     yield Heading("Leads on the folds" if view.rests_on_holdout else "Is the lead real?")
     if view.baseline in view.seen:
-        yield Paragraph(f"None over {view.baseline} is judged, since it may have seen these rows.")
+        yield Paragraph(f"No lead over {view.baseline} is judged: it may have seen these rows.")
     if rows:
         yield Table([f"Against {view.baseline}", *_header(view)], rows)
         yield Paragraph(

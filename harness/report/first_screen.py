@@ -134,6 +134,8 @@ def _other_rows(view: View) -> str | None:
     if gap := gaps.get(model):
         lead = view.lead(gap, labelled=True)
         return f"The lead of {model} is {lead}, {_ON_OTHER_ROWS[gap.verdict]}."
+    if view.holdout and not view.rests_on_holdout:
+        return "Its rows cannot compare the models, so the folds decide."
     seen = [name for name in (model, view.baseline) if name in view.seen]
     return f"No verdict, since {in_words(seen)} may have seen their rows." if seen else None
 

@@ -59,20 +59,15 @@ def test_the_incumbent_is_compared_and_never_learned_from(results):
 
 
 def test_export_gives_the_model_that_was_scored(results, tmp_path):
-    assert (
-        cli(
-            "export", results.path, "--model", "scratch_gbm", "--output", tmp_path / "m.joblib"
-        ).exit_code
-        == 0
-    )
-    assert hashlib.sha256((tmp_path / "m.joblib").read_bytes()).hexdigest() in (
-        results.path / "report.html"
-    ).read_text("utf-8")
+    output = tmp_path / "model"
+    assert cli("export", results.path, "--model", "scratch_gbm", "--output", output).exit_code == 0
+    sha256 = hashlib.sha256((output / "model.joblib").read_bytes()).hexdigest()
+    assert sha256 in (results.path / "report.html").read_text("utf-8")
     scored = pd.read_parquet(results.path / "holdout_predictions.parquet").query(
         "model == 'scratch_gbm'"
     )
-    again = harness.load_model(tmp_path / "m.joblib").predict_proba(BOOK.iloc[scored["row"]])
-    assert (again[:, 1] == scored["probability_bad"]).all()
+    again = harness.load_model(output).predict_frame(BOOK.iloc[scored["row"]])
+    assert again["probability_bad"].tolist() == scored["probability_bad"].tolist()
 
 
 def test_the_swap_set_accounts_for_the_change_in_bad_loans(results):

@@ -241,3 +241,10 @@ def test_a_ratios_interval_covers_the_truth():
         found = ratio(rates.mean(accepted, small), rates.mean(accepted, ~small), 1)
         covered.append(found.low <= 0.25 <= found.high)
     assert 0.92 < np.mean(covered) < 0.99
+
+
+def test_a_handful_of_held_out_rows_passes_no_model():
+    dataset = {"time": "row_order", "holdout": 392}
+    summary = summarise(trained(loans(), dataset=dataset, models=["constant", LINEAR]))
+    assert [test.passed for test in summary.back_tests] == [None, None]
+    assert summary.recommendations[0].basis == "too_few"
