@@ -81,9 +81,9 @@ def side_by_side(view: View) -> Iterator[Block]:
             scores = [number(s, like=like) for s in (r.development, r.cross_validated, r.holdout)]
             scores[1] = "may have seen the rows" if r.model in view.seen else scores[1]
             if metric == main:
-                for place, ends in enumerate((view.board[r.model], view.holdout[r.model]), 1):
-                    if ends.low is not None:
-                        scores[place] += f" ({view.interval(ends.low, ends.high)})"
+                cv, held = view.board[r.model], view.holdout[r.model]
+                for place, low, high in ((1, cv.low, cv.high), (2, held.low, held.high)):
+                    scores[place] += "" if low is None else f" ({view.interval(low, high)})"
                 rows.append([Name(r.model), *scores])
             elif metric in _SIDE_BY_SIDE:
                 others.append([METRICS[metric].label, Name(r.model), *scores])
