@@ -181,7 +181,7 @@ def test_python_objects_among_the_settings_reach_the_export_as_they_were(folder)
     ]
     assert harness.run(spec_of(models=models), quiet=True).failures.empty
     assert cli("export", STUDY, "--model", "tree", "--output", "m.joblib").exit_code == 0
-    assert harness.load_model("m.joblib").predict_proba(loans())[:, 1].mean() > 0.75
+    assert harness.load_model("m.joblib").predict_frame(loans())["probability_bad"].mean() > 0.75
 
 
 def test_a_model_whose_code_was_edited_is_not_exported_under_the_old_run(folder):
