@@ -7,7 +7,6 @@ Each run is a whole study of 5,000 rows, with four features that matter and four
 
 import argparse
 import sys
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +30,24 @@ def booster(**params):
 LINE = {"model": "linear"}
 SHRUNKEN_LINE = {"model": "linear", "params": {"l2": 3000}}
 OVERFITTED = booster(rounds=60, learning_rate=0.5, max_depth=6, min_samples_leaf=2)
-SMALL_FOREST = {"model": "random_forest", "params": {"rounds": 4}}
+
+
+def forest(**params):
+    return {"model": "random_forest", "params": {"rounds": 40, "colsample": 0.5} | params}
+
+
+def waves(x):
+    """Four curves that add up. Each leaf of a forest can be narrow in only some of them."""
+    return 2 * (np.sin(2 * x.x0) + x.x1.abs() + np.sin(2 * x.x2) + x.x3.abs())
+
+
+def slopes(x):
+    return x.x0 + 0.7 * x.x1 - 0.5 * x.x2 + 0.3 * x.x3
+
+
+def three_way(x):
+    """With the slopes taken out, no single feature or pair has any effect."""
+    return 3 * np.sign(x.x0 * x.x1 * x.x2) - slopes(x)
 
 
 @dataclass(frozen=True)
@@ -49,14 +65,22 @@ CASES = {
     "product": Case(lambda x: 1.2 * x.x2 * x.x3, booster(), LINE, ("interaction", "x2", "x3")),
     "rescaling": Case(lambda x: 0, booster(), SHRUNKEN_LINE, ("scale",), "log_loss"),
     "overfitted": Case(lambda x: 0, booster(), OVERFITTED, ("variance",)),
-    "small_forest": Case(lambda x: 0, booster(), SMALL_FOREST, ("variance",)),
+    "smoothing": Case(
+        waves, booster(rounds=300), forest(min_samples_leaf=10, colsample=1.0), ("smoothing",)
+    ),
+    # In these a forest loses for another reason, and smoothing must not take the credit.
+    "forest_product": Case(
+        lambda x: 1.2 * x.x2 * x.x3, booster(), forest(max_depth=4), ("interaction", "x2", "x3")
+    ),
+    "small_forest": Case(lambda x: 0, booster(), forest(rounds=4), ("variance",)),
+    "three_way": Case(three_way, booster(max_depth=8), forest(max_depth=5), ("unexplained",)),
 }
 
 
 def study_of(case: Case, classes: bool, seed: int, rows: int = ROWS):
     rng = np.random.default_rng(seed)
     x = pd.DataFrame(rng.normal(size=(rows, 8)), columns=["x0", "x1", "x2", "x3", *NOISE])
-    score = x.x0 + 0.7 * x.x1 - 0.5 * x.x2 + 0.3 * x.x3 + case.planted(x)
+    score = slopes(x) + case.planted(x)
     score -= score.mean()
     y = (score + rng.logistic(size=rows) > 0) if classes else score + rng.normal(size=rows)
     return trained(
@@ -70,30 +94,49 @@ def study_of(case: Case, classes: bool, seed: int, rows: int = ROWS):
     )
 
 
+def cause_of(source) -> tuple[str, ...]:
+    return (source.kind,) if source.kind == "smoothing" else (source.kind, *source.features)
+
+
+def sources_of(case: Case, classes: bool, seed: int) -> dict:
+    (study,) = study_of(case, classes, seed).datasets
+    return {cause_of(each): each for each in gap_sources(TracedRows(study, study.gap))}
+
+
+def figures(case: Case, runs: list[dict]) -> list[str]:
+    def median(cause):
+        return f"{np.median([run[cause].share if cause in run else 0 for run in runs]):.0%}"
+
+    named = [run[case.cause] for run in runs if case.cause in run]
+    firsts = [max(run.values(), key=lambda each: each.share) for run in runs if run]
+    n_first = sum(cause_of(each) == case.cause and each.model == "winner" for each in firsts)
+    n_noisy = sum(any(set(each.features) & set(NOISE) for each in run.values()) for run in runs)
+    # A share's true value is taken to be its mean over the other seeds.
+    total, n_others = sum(each.share for each in named), max(len(named) - 1, 1)
+    n_covered = sum(each.low <= (total - each.share) / n_others <= each.high for each in named)
+    return [
+        f"{n_first} of {len(runs)}",
+        median(case.cause),
+        f"{n_covered} of {len(named)}",
+        median(("smoothing",)),
+        f"{n_noisy} of {len(runs)}",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
-    print("| planted | target | named first | median share | noise named |\n|---|---|---|---|---|")
+    seeds = range(given.first_seed, given.first_seed + given.seeds)
+    print("| planted | target | named first | median share | covered | smoothing | noise named |")
+    print("|---" * 7 + "|")
     for name in given.cases:
         for classes in (True, False):
-            counts, shares, case = Counter(), [], CASES[name]
-            for seed in range(given.first_seed, given.first_seed + given.seeds):
-                (study,) = study_of(case, classes, seed).datasets
-                sources = gap_sources(TracedRows(study, study.gap))
-                found = {(each.kind, *each.features): each.share for each in sources}
-                first = max(found, key=found.get, default=None)
-                counts["first"] += first == case.cause and study.gap.winner == "winner"
-                counts["noise"] += any(part in NOISE for source in found for part in source)
-                shares.append(found.get(case.cause, 0))
-            print(
-                f"| {name} | {'classes' if classes else 'a number'} "
-                f"| {counts['first']} of {given.seeds} | {np.median(shares):.0%} "
-                f"| {counts['noise']} of {given.seeds} |",
-                flush=True,
-            )
+            runs = [sources_of(CASES[name], classes, seed) for seed in seeds]
+            cells = [name, "classes" if classes else "a number", *figures(CASES[name], runs)]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,22 @@
 """What drives each model: its features' shares of all contributions, and their effect curves."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from harness.analysis.design import Design
+from harness.analysis.evidence import Evidence
 from harness.analysis.profiles import label_of, shown_bands
+from harness.analysis.uncertainty import from_folds
 from harness.analysis.why import Direction, Driver, Profile
 from harness.arrays import Array
 from harness.explain.bands import Bands
 from harness.explain.effects import Effects, shares
 from harness.study.study import DatasetStudy
 
-_CURVES = 6
+_CURVES, _RANKED = 6, 10
 _LEAST_SHARE = 0.02  # below which a feature's curve is mostly noise
 _ONE_WAY = 0.8  # the share of a curve's variance that must follow one direction
 
@@ -24,14 +28,31 @@ class _Curve:
     weights: Array
 
 
-def drivers(study: DatasetStudy, model: str) -> list[Driver]:
+def drivers(evidence: Evidence, model: str) -> list[Driver]:
     """Largest first."""
-    folds = _effects(study, model)
-    found = []
-    for feature, share in shares(folds).items():
+    folds = _effects(evidence.study, model)
+    pooled, found = shares(folds), []
+    ranks = _ranks(list(pooled), [shares([fold]) for fold in folds], evidence.design)
+    for feature, share in pooled.items():
         direction = _direction(_curve(folds, feature)) if share >= _LEAST_SHARE else None
-        found.append(Driver(study.protocol.name, model, feature, share, direction))
+        places = ranks.get(feature, ())
+        found.append(Driver(evidence.name, model, feature, share, direction, *places))
     return found
+
+
+def _ranks(
+    features: list[str], folds: list[dict[str, float]], design: Design
+) -> dict[str, tuple[int, int]]:
+    """The best and worst places of the first few. Two tie unless the folds agree on their order."""
+    best, worst = dict.fromkeys(features, 1), dict.fromkeys(features, len(features))
+    for higher, lower in combinations(features, 2):
+        if higher not in features[:_RANKED]:
+            break
+        leads = [fold.get(higher, 0) - fold.get(lower, 0) for fold in folds]
+        if (lead := from_folds(leads, design).estimate()) and lead.low > 0:
+            best[lower] += 1
+            worst[higher] -= 1
+    return {feature: (best[feature], worst[feature]) for feature in features[:_RANKED]}
 
 
 def effect_curves(study: DatasetStudy, models: list[str]) -> list[Profile]:

@@ -1,6 +1,6 @@
 """Split a gap into parts that add up: each is what the loser would gain from one correction.
 
-The corrections were found without labels, so scoring them on the held-out rows is fair.
+The corrections were found without the held-out labels, so scoring them on those is fair.
 """
 
 import operator
@@ -149,8 +149,22 @@ def _gains(
             small, small_excess = small - gains[source], small_excess - noise
     if _stands_out(small, gap):
         gains["small_effects", ()], excess["small_effects", ()] = small, small_excess
-    gains["unexplained", ()] = reduce(operator.sub, gains.values(), gap)
-    return gains, excess | {("unexplained", ()): more.total - sum(excess.values())}
+    rest, rest_excess = reduce(operator.sub, gains.values(), gap), more.total - sum(excess.values())
+    if (smoothing := _smoothing(traced, shift)) and _stands_out(smoothing, gap):
+        # Which rows are neighbours is partly chance, so it takes its part of the variance too.
+        part = min(max(smoothing.squared / rest.squared, 0), 1) if rest.squared > 0 else 1
+        source = "smoothing", tuple(trace.blurred)
+        gains[source], excess[source] = smoothing, part * rest_excess
+        rest, rest_excess = rest - smoothing, rest_excess - excess[source]
+    return gains | {("unexplained", ()): rest}, excess | {("unexplained", ()): rest_excess}
+
+
+def _smoothing(traced: TracedRows, shift: Array) -> _Merit | None:
+    """What a forest gains from undoing its blur, after every other correction."""
+    folds = [fold.sharpening for fold in traced.trace.folds if fold.sharpening is not None]
+    if not folds:
+        return None
+    return traced.corrected(shift + np.concatenate(folds)) - traced.corrected(shift)
 
 
 def _gains_by_term(traced: TracedRows, shift: Array, total: _Merit) -> tuple[list[_Merit], float]:

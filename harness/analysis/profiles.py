@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from harness.analysis.gap_sources import TracedRows
 from harness.analysis.why import GapDetails, GapSource, Profile
@@ -19,7 +20,12 @@ def gap_details(traced: TracedRows, sources: list[GapSource]) -> GapDetails:
         gap.winner,
         gap.loser,
         variances={gap.winner: trace.winner.total, gap.loser: trace.loser.total},
-        outcomes=[list(_profiles(traced, source.features)) for source in sources],
+        outcomes=[
+            [_errors_by_blur(traced)]
+            if source.kind == "smoothing"
+            else list(_profiles(traced, source.features))
+            for source in sources
+        ],
     )
 
 
@@ -61,6 +67,21 @@ def _profiles(traced: TracedRows, features: list[str]) -> Iterator[Profile]:
             means(numbers[traced.gap.winner][0], inside, shown),
             where,
         )
+
+
+def _errors_by_blur(traced: TracedRows) -> Profile:
+    """If smoothing is the cause, the forest errs towards its neighbours more than the winner."""
+    blur = np.concatenate([fold.blur for fold in traced.trace.folds if fold.blur is not None])
+    rows, output = traced.rows, int(blur.var(axis=0).argmax())
+    column = pd.Series(blur[:, output], name="blur")
+    codes = (bands := Bands.of(column)).codes(column)
+    shown, places = shown_bands(bands, np.bincount(codes) >= _FEWEST_ROWS)
+    errors = {}
+    for model, own in traced.predictions.items():
+        observed, predicted = as_numbers(rows.y, own)
+        sums = np.bincount(codes, rows.weights * (predicted - observed)[:, output])
+        errors[model] = (sums[shown] / np.bincount(codes, rows.weights)[shown]).tolist()
+    return Profile(bands.feature, places, label_of(output, traced.protocol.about.labels), errors)
 
 
 def _parts(bands: Bands, codes: Array) -> Iterator[tuple[str | None, Array]]:

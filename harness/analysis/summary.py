@@ -309,6 +309,7 @@ class Details:
     periods: list[Period]
     drift: Stability | None
     decision: Decisions | None
+    gap_failure: Failure | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-SourceKind = Literal["scale", "curve", "interaction", "variance", "small_effects", "unexplained"]
+SourceKind = Literal[
+    "scale", "curve", "interaction", "smoothing", "variance", "small_effects", "unexplained"
+]
 Direction = Literal["rising", "falling", "mixed"]
 
 
@@ -30,6 +32,9 @@ class Driver:
     feature: str
     share: float  # of all absolute contributions
     direction: Direction | None  # of the prediction as a number rises, where there is one
+    # The places that it may hold among the model's features, given how shares vary between folds.
+    best_rank: int | None = None
+    worst_rank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -49,4 +54,4 @@ class GapDetails:
     winner: str
     loser: str
     variances: dict[str, float]  # by model, as squared error at half the training size
-    outcomes: list[list[Profile]]  # for each source, in order; empty where it names no feature
+    outcomes: list[list[Profile]]  # for each source, in order; empty where it has no figure

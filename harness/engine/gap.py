@@ -52,5 +52,7 @@ class TraceGap(Task[Trace]):
         ]
         used = shares([result_of(probe).effects for probe in self.probes])
         features = data.features[list(used)[:MOST_FEATURES]]
-        models = result_of(self.winner), result_of(self.loser)
+        blur_of = {probe.fit.key: result_of(probe).blur for probe in self.probes}
+        blurs = [blur_of.get(each.fit.key) for each in self.loser.folds]
+        models = result_of(self.winner), replace(result_of(self.loser), blurs=blurs)
         return trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)

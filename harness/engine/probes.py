@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from harness.data.dataset import Dataset
+from harness.engine.neighbours import neighbours_means
 from harness.engine.task import ResultOf, Task
-from harness.engine.training import Fit
-from harness.explain.effects import Effects
+from harness.engine.training import Encoded, Fit
+from harness.explain.effects import Effects, shares
 from harness.explain.shapley import (
     MOST_FEATURES,
     WALKS,
@@ -18,7 +20,10 @@ from harness.explain.shapley import (
     of_matrix,
     of_table,
 )
+from harness.explain.smoothing import Blur, blur
+from harness.metrics import as_numbers
 from harness.models.pipeline import Pipeline
+from harness.models.random_forest import RandomForest
 
 # By default a fold's model predicts about as many rows as it was trained on, within these limits.
 _FEWEST_PREDICTIONS, _MOST_PREDICTIONS = 5000, 40_000
@@ -29,6 +34,7 @@ class Probed:
     effects: Effects
     out_of_bag: float | None  # a score, where the model has one
     seconds: float
+    blur: Blur | None  # of a forest
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,20 @@ class Probe(Task[Probed]):
             predictions = pipeline.preprocessing.restore(output[known])
             metric = self.fit.tune.metric_for(data)
             score = metric(train.y[known], predictions, train.weights_of(known))
-        return Probed(effects, score, time.perf_counter() - started)
+        blurred = _blur(pipeline, encoded, list(shares([effects])), self.fit.encode.seed)
+        return Probed(effects, score, time.perf_counter() - started, blurred)
+
+
+def _blur(pipeline: Pipeline, encoded: Encoded, drivers: list[str], seed: int) -> Blur | None:
+    train, test, forest = encoded.train, encoded.test, pipeline.model
+    if not isinstance(forest, RandomForest) or test is None or not drivers:
+        return None
+    matrices = encoded.training.sample.X, pipeline.preprocessing.matrix(test.features)
+    features = pd.concat([train.features[drivers], test.features[drivers]])
+    shape = (len(train), len(train.labels)) if train.labels else len(train)
+    targets = as_numbers(train.y, np.empty(shape))[0]
+    of_neighbours = partial(neighbours_means, forest, *matrices)
+    return blur(features, targets, train.weights_or_ones, bool(train.labels), of_neighbours, seed)
 
 
 def _affordable_rows(train: Dataset) -> int:

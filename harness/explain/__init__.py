@@ -1,1 +1,1 @@
-"""The arithmetic of explanations, on arrays. It sees predictions and features, never a label."""
+"""The arithmetic of explanations, on arrays. It never sees a held-out label."""

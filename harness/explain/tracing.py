@@ -4,7 +4,7 @@ Each fold is traced alone. Other folds' models have seen this fold's labels, and
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,13 @@ from harness.arrays import Array
 from harness.explain.bands import Bands
 from harness.explain.link import as_columns, slopes
 from harness.explain.rescaling import rescaled
+from harness.explain.smoothing import Blur
 from harness.explain.terms import GROUPS, Axis, Features, fit_terms
 
 _MOST_VALUES = 50_000  # rows times outputs, over all folds
 _FEWEST_ROWS = 1000  # of a fold, however many outputs there are
 _KEPT_TERMS = 10
+_MUCH_BLURRED = 0.15  # of what smoothing accounts for
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Scored:
 
     folds: list[Array]
     halves: list[Array]  # for the last fold, by two refits on disjoint halves of its training rows
+    blurs: list[Blur | None] = field(default_factory=list)  # by fold, where a forest was fitted
 
     @property
     def noise(self) -> Array:
@@ -49,6 +52,8 @@ class TracedFold:
     shift: Array  # the sum of all terms, which leads from there towards the winner's
     terms: Array  # those that are kept: (n_terms, n_rows, n_outputs)
     codes: Array  # (n_bands, n_rows)
+    blur: Array | None = None  # the loser's, if it is a forest: (n_rows, n_outputs)
+    sharpening: Array | None = None  # a further shift, which undoes the blur that `shift` leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +63,7 @@ class Trace:
     folds: list[TracedFold]
     winner: Variance
     loser: Variance
+    blurred: list[str] = field(default_factory=list)  # the features that carry much of the blur
 
 
 def trace(
@@ -74,12 +80,14 @@ def trace(
     variances = np.average(noises**2, axis=1, weights=weights[tests[-1]])  # by model and output
     n_rows = max(_FEWEST_ROWS, _MOST_VALUES // variances.shape[1] // len(tests))
     fits = []
+    blurs = [blur for blur in loser.blurs if blur] if all(loser.blurs) else []
     for fold, test in enumerate(tests):
         rows = np.sort(rng.permutation(len(test))[:n_rows])
         own, predictions = test[rows], (winner.folds[fold][rows], loser.folds[fold][rows])
         noise = noises[:, rows] if fold == len(tests) - 1 else noises[:0, :1].repeat(len(rows), 1)
         fit = _FoldFit(rows, weights[own], *predictions, variances[1])
-        fit.find_terms(features.iloc[own], units[own], noise, seed + fold)
+        blur = Blur(blurs[fold].features, blurs[fold].parts[:, rows]) if blurs else None
+        fit.find_terms(features.iloc[own], units[own], noise, blur, seed + fold)
         fits.append(fit)
 
     sizes = Counter[Features]()
@@ -93,11 +101,20 @@ def trace(
         )
         for fit, test in zip(fits, tests, strict=True)
     ]
-    return Trace(kept, bands, folds, *(fits[-1].variance(model, kept) for model in (1, 2)))
+    of_winner, of_loser = (fits[-1].variance(model, kept) for model in (1, 2))
+    return Trace(kept, bands, folds, of_winner, of_loser, _most_blurred(fits))
+
+
+def _most_blurred(fits: list["_FoldFit"]) -> list[str]:
+    sizes = Counter[str | None]()
+    for fit in fits:
+        sizes.update(fit.blur_sizes())
+    least = _MUCH_BLURRED * max(sizes.total(), 0)
+    return [name for name, size in sizes.most_common() if name and size > least]
 
 
 class _FoldFit:
-    """Its targets are the difference and then, in the last fold, the two models' noise."""
+    """Its targets are the difference, the two models' noise in the last fold, and any blur."""
 
     def __init__(
         self, rows: Array, weights: Array, winner: Array, loser: Array, variances: Array
@@ -107,8 +124,11 @@ class _FoldFit:
         self.start = np.column_stack([rescaled(b, a, weights, v) for b, a, v in outputs])
         self.slopes = slopes(self.start, self.winner, classes=winner.ndim == 2).T
 
-    def find_terms(self, features: pd.DataFrame, units: Array, noise: Array, seed: int) -> None:
-        self.targets = np.concatenate([[self.winner - self.start], noise]).transpose(0, 2, 1)
+    def find_terms(
+        self, features: pd.DataFrame, units: Array, noise: Array, blur: Blur | None, seed: int
+    ) -> None:
+        self.blur, blurred = blur, [blur.total * self.slopes.T] if blur else []
+        self.targets = np.array([self.winner - self.start, *noise, *blurred]).transpose(0, 2, 1)
         axes = {name: Axis.of(column) for name, column in features.items()}
         groups, weights = pd.factorize(units)[0] % GROUPS, self.shares * len(units)
         self.terms = fit_terms(axes, self.targets, self.slopes, weights, groups, seed)
@@ -126,7 +146,27 @@ class _FoldFit:
 
     def record(self, kept: list[Features], codes: list[Array]) -> TracedFold:
         terms = np.array([self._term(term)[0].T for term in kept], np.float32)
-        return TracedFold(self.rows, self.start, self.shift[0].T, terms, np.array(codes, np.int8))
+        smoothing = (self.blur.total, self._sharpening(self.blur)) if self.blur else ()
+        shift = self.shift[0].T
+        return TracedFold(self.rows, self.start, shift, terms, np.array(codes, np.int8), *smoothing)
+
+    def blur_sizes(self) -> dict[str | None, float]:
+        """How far each feature's blur goes with what the terms leave. None is for all others."""
+        if self.blur is None:
+            return {}
+        sizes = -np.einsum("fro,or,r->f", self.blur.parts, self._left, self.shares)
+        return dict(zip([*self.blur.features, None], sizes.tolist(), strict=True))
+
+    @property
+    def _left(self) -> Array:
+        return np.asarray(self.targets[0] - self.slopes * self.shift[0])
+
+    def _sharpening(self, blur: Blur) -> Array:
+        """The terms come first, so it takes nothing from them. The winner sets only its size."""
+        beyond_terms = self.shift[-1] - blur.total.T
+        towards_winner = (beyond_terms * self._left).sum(axis=0) @ self.shares
+        size = (beyond_terms**2 * self.slopes).sum(axis=0) @ self.shares
+        return np.asarray(beyond_terms.T * (towards_winner / size if towards_winner > 0 else 0))
 
     def _term(self, features: Features) -> Array:
         return self.terms.get(features, np.zeros(self.targets.shape))

@@ -64,7 +64,8 @@ def dominant_features(views: list[View]) -> str | None:
 
 
 def _reasons(view: View) -> Iterator[_Reason]:
-    gap = view.dataset.details.gap if view.dataset.details else None
+    details = view.dataset.details
+    gap, failure = (details.gap, details.gap_failure) if details else (None, None)
     if gap and view.gap_sources:
         yield _bias_or_variance(view, gap), partial(_variances, view, gap)
         yield _causes(view.gap_sources), partial(_sources, view, gap)
@@ -72,6 +73,9 @@ def _reasons(view: View) -> Iterator[_Reason]:
         pair = f"The gap between {lead.model} and {lead.against}"
         size = "too small to matter" if lead.verdict == "equivalent" else "not shown to be real"
         yield f"{pair} is {size}, so there is little to explain.", tuple
+    elif failure:
+        cause = Paragraph(f"{failure.task}: {failure.error}", "note")
+        yield "The gap is not explained, because a job that traces it failed.", lambda: [cause]
     if drivers := _leading_drivers(view):
         yield _relies_on(drivers), partial(_drivers, view, drivers)
 
@@ -97,13 +101,16 @@ def _bias_or_variance(view: View, gap: GapDetails) -> str:
 
 
 def _causes(sources: list[GapSource]) -> str:
-    named = [s for s in sources if s.kind in ("scale", "curve", "interaction")]
+    named = [s for s in sources if s.kind in ("scale", "curve", "interaction", "smoothing")]
     named = [source for source in named if source.share >= _WORTH_SAYING and source.low > 0]
     loser, said = sources[0].against, named[:_NAMED_SOURCES]
     text = "No single feature or pair is shown to stand out"
     if said:
-        text = f"{loser} misses {in_words([f'{_cause(s)} ({s.share:.0%})' for s in said])}"
-        text = text.replace("%)", "% of the gap)", 1)
+        faults = [f"{_fault(source)} ({source.share:.0%})" for source in said]
+        faults[0] = f"{faults[0][:-1]} of the gap)"
+        if all(source.kind != "smoothing" for source in said):
+            faults[1:] = [fault.removeprefix("misses ") for fault in faults[1:]]
+        text = f"{loser} {in_words(faults)}"
     others = sum(s.share for s in sources[:-1] if s.kind != "variance" and s not in said)
     text += f"; smaller effects make up {others:.0%}" if others >= _WORTH_SAYING else ""
     rest = sources[-1].share
@@ -112,18 +119,22 @@ def _causes(sources: list[GapSource]) -> str:
     return f"{text}, and {max(rest, 0):.0%} is unexplained."
 
 
-def _cause(source: GapSource) -> str:
+def _fault(source: GapSource) -> str:
     match source.kind:
         case "curve":
-            return f"the shape of {source.features[0]}'s effect"
+            return f"misses the shape of {source.features[0]}'s effect"
         case "interaction":
-            return f"an interaction of {source.features[0]} with {source.features[1]}"
-    return "the right scale for its scores"
+            return f"misses an interaction of {source.features[0]} with {source.features[1]}"
+        case "smoothing":
+            where = f", above all in {in_words(source.features[:2])}" if source.features else ""
+            return f"averages over rows that differ too much{where}"
+    return "misses the right scale for its scores"
 
 
 def _name(source: GapSource) -> str:
     names = {
         "small_effects": "other features and pairs",
+        "smoothing": "smoothing",
         "curve": f"shape of {''.join(source.features)}",
     }
     return names.get(source.kind) or " × ".join(source.features) or source.kind
@@ -153,11 +164,20 @@ def _sources(view: View, gap: GapDetails) -> Iterator[Block]:
     yield Folded("The sources, as a table", [Table(header, rows)])
     drawn = [pair for pair in zip(sources, gap.outcomes, strict=True) if pair[1]]
     for source, profiles in drawn[:_NAMED_SOURCES]:
-        caption = (
-            f"{gap.loser} misses {_cause(source)}: look for where its mean held-out prediction "
-            f"strays further than that of {gap.winner} from the observed outcome (crosses)."
-        )
-        yield Figure(why_figures.outcomes(view, profiles), caption, [gap.winner, gap.loser])
+        if source.kind == "smoothing":
+            panels = why_figures.errors_by_blur(view, profiles[0])
+            caption = (
+                "A forest predicts a row by averaging its neighbours, the training rows that share "
+                f"its leaves. The steeper the line of {gap.loser} is than that of {gap.winner}, "
+                "the more it loses where their features point higher or lower than the row's own."
+            )
+        else:
+            panels = why_figures.outcomes(view, profiles)
+            caption = (
+                f"{gap.loser} {_fault(source)}: look for where its mean held-out prediction "
+                f"strays further than that of {gap.winner} from the observed outcome (crosses)."
+            )
+        yield Figure(panels, caption, [gap.winner, gap.loser])
 
 
 def _leading_drivers(view: View) -> list[Driver]:
@@ -167,7 +187,18 @@ def _leading_drivers(view: View) -> list[Driver]:
 
 def _relies_on(drivers: list[Driver]) -> str:
     named = [f"{each.feature} ({each.share:.0%})" for each in drivers[:_NAMED_DRIVERS]]
-    return f"{drivers[0].model} relies most on {in_words(named)}."
+    level = [
+        each.feature
+        for each in drivers[_NAMED_DRIVERS:]
+        if each.best_rank and each.best_rank <= _NAMED_DRIVERS and each.share >= _WORTH_SAYING
+    ]
+    close = f", with {in_words(level, 2)} too close to tell apart" if level else ""
+    return f"{drivers[0].model} relies most on {in_words(named)}{close}."
+
+
+def _rank(driver: Driver) -> str:
+    places = dict.fromkeys(filter(None, [driver.best_rank, driver.worst_rank]))
+    return "–".join(map(str, places))
 
 
 def _drivers(view: View, leading: list[Driver]) -> Iterator[Block]:
@@ -180,12 +211,16 @@ def _drivers(view: View, leading: list[Driver]) -> Iterator[Block]:
         text = f"{driver.share:.0%}{_ARROWS[driver.direction]}"
         return Shaded(text, min(1.0, driver.share / leading[0].share))
 
-    features = [driver.feature for driver in leading[:_LISTED_DRIVERS]]
-    rows: list[list[Entry]] = [[f, *(entry(found.get((m, f))) for m in models)] for f in features]
-    yield Table(["Feature", *map(Name, models)], rows)
+    rows: list[list[Entry]] = [
+        [each.feature, _rank(each), *(entry(found.get((m, each.feature))) for m in models)]
+        for each in leading[:_LISTED_DRIVERS]
+    ]
+    yield Table(["Feature", "Rank", *map(Name, models)], rows)
     yield Paragraph(
         "Each feature's share of the contributions (Shapley values) to held-out predictions. As it "
-        "rises, the prediction rises (↑), falls (↓) or does both (↕).",
+        "rises, the prediction rises (↑), falls (↓) or does both (↕). The rank is in "
+        f"{leading[0].model}, and a range is a tie: another seed may order those features "
+        "differently.",
         "note",
     )
     if view.dataset.details and (curves := view.dataset.details.effects):

@@ -51,6 +51,13 @@ def outcomes(view: View, shown: list[Profile]) -> list[str]:
     return svgs(*panels)
 
 
+def errors_by_blur(view: View, profile: Profile) -> list[str]:
+    panel = _profile(view, profile, "mean error of")
+    panel.axhline(0, **GUIDE)
+    panel.set_xlabel("neighbours' effects less the row's own" + " (log-odds)" * bool(profile.label))
+    return svgs(panel)
+
+
 def effects(view: View, shown: list[Profile]) -> list[str]:
     panels = [_profile(view, profile, "change in") for profile in shown]
     for panel in panels:

@@ -58,7 +58,8 @@ def study_of(
         }
         own = {name: trained.models[dataset.name, name] for name in sorted(protocol.searches)}
         gap = _traced_gap(trained.gaps.get(dataset.name), trained.outcomes)
-        datasets.append(DatasetStudy(protocol, own, gap, shifts, looks.get(dataset.name)))
+        failed = _gap_failure(trained.gaps.get(dataset.name), trained.outcomes)
+        datasets.append(DatasetStudy(protocol, own, gap, shifts, looks.get(dataset.name), failed))
     return Study(manifest, datasets)
 
 
@@ -82,6 +83,11 @@ def gap_plans(plan: Plan, protocols: Mapping[str, Protocol], models: Models) -> 
 def _traced_gap(plan: GapPlan | None, outcomes: Outcomes) -> TracedGap | None:
     trace = outcomes.of(plan.trace) if plan else None
     return TracedGap(plan.winner, plan.loser, trace) if plan and trace else None
+
+
+def _gap_failure(plan: GapPlan | None, outcomes: Outcomes) -> Failure | None:
+    jobs = plan.jobs if plan else []
+    return next((_failure(job, outcomes) for job in jobs if job in outcomes.errors), None)
 
 
 def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> ModelStudy:

@@ -117,6 +117,7 @@ class DatasetStudy:
     gap: TracedGap | None
     shifts: dict[str, Array]  # by feature: rows in each bin, in training and in the holdout
     holdout_looks: int | None  # how many specs have been scored on its holdout
+    gap_failure: Failure | None = None  # why it has no `gap`, where one was planned
 
     def out_of_fold(self, model: str) -> Array:
         """A model's predictions for the protocol's `tested` rows."""
