@@ -150,7 +150,7 @@ def _gains(
     if _stands_out(small, gap):
         gains["small_effects", ()], excess["small_effects", ()] = small, small_excess
     rest, rest_excess = reduce(operator.sub, gains.values(), gap), more.total - sum(excess.values())
-    if (smoothing := _smoothing(traced, shift)) and _stands_out(smoothing, gap):
+    if (smoothing := _smoothing(traced, shift, rest)) and _stands_out(smoothing, gap):
         # Which rows are neighbours is partly chance, so it takes its part of the variance too.
         part = min(max(smoothing.squared / rest.squared, 0), 1) if rest.squared > 0 else 1
         source = "smoothing", tuple(trace.blurred)
@@ -159,12 +159,17 @@ def _gains(
     return gains | {("unexplained", ()): rest}, excess | {("unexplained", ()): rest_excess}
 
 
-def _smoothing(traced: TracedRows, shift: Array) -> _Merit | None:
-    """What a forest gains from undoing its blur, after every other correction."""
+def _smoothing(traced: TracedRows, shift: Array, rest: _Merit) -> _Merit | None:
+    """What a forest gains from undoing its blur, after every other correction.
+
+    It is held to the `rest` of the gap. The blur was not learned from the winner, so undoing it
+    can lead past the winner, and that is no reason why the winner won.
+    """
     folds = [fold.sharpening for fold in traced.trace.folds if fold.sharpening is not None]
-    if not folds:
+    if not folds or rest.measured.value <= 0:
         return None
-    return traced.corrected(shift + np.concatenate(folds)) - traced.corrected(shift)
+    gain = traced.corrected(shift + np.concatenate(folds)) - traced.corrected(shift)
+    return gain * (rest.measured.value / max(gain.measured.value, rest.measured.value))
 
 
 def _gains_by_term(traced: TracedRows, shift: Array, total: _Merit) -> tuple[list[_Merit], float]:

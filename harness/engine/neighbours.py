@@ -9,7 +9,7 @@ from scipy import sparse
 from harness.arrays import Array
 from harness.models.random_forest import RandomForest
 
-_MOST_TREES = 100  # more move the means very little
+_MOST_TREES = 64  # more move the means very little
 
 
 def neighbours_means(forest: RandomForest, train: Array, test: Array, values: Array) -> Array:

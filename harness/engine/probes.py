@@ -25,8 +25,9 @@ from harness.metrics import as_numbers
 from harness.models.pipeline import Pipeline
 from harness.models.random_forest import RandomForest
 
-# By default a fold's model predicts about as many rows as it was trained on, within these limits.
-_FEWEST_PREDICTIONS, _MOST_PREDICTIONS = 5000, 40_000
+# By default a fold's model makes the fewest predictions, and more for each further training row.
+# On a small table, the fixed costs of explaining leave no room for more.
+_FEWEST_PREDICTIONS, _PREDICTIONS_PER_ROW, _MOST_PREDICTIONS = 5000, 4, 160_000
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _blur(pipeline: Pipeline, encoded: Encoded, drivers: list[str], seed: int) -
 
 
 def _affordable_rows(train: Dataset) -> int:
-    predictions = min(max(len(train), _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
+    further = _PREDICTIONS_PER_ROW * max(len(train) - _FEWEST_PREDICTIONS, 0)
+    predictions = min(_FEWEST_PREDICTIONS + further, _MOST_PREDICTIONS)
     return int(predictions // (WALKS * (min(train.features.shape[1], MOST_FEATURES) + 1)))
 
 

@@ -5,7 +5,7 @@ leaves. So of any effect it gives the row the neighbours' mean, and not the row'
 here are fitted to the training labels. They owe nothing to a rival model or to a held-out label.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -19,7 +19,9 @@ from harness.explain.terms import CURVE_BINS, PAIR_BINS, Axis, Features, Residua
 
 _NAMED = 8  # features whose own part of the blur is kept
 _RATE = 0.3
+_PATIENCE = 3  # sizes in a row at which a grid finds nothing, before it is given up
 _PAIR_BINS = (*PAIR_BINS, 96, 160)  # there are more training rows than held-out ones
+_CELLS_PER_ROW = 2  # in the finest grid; related features leave most cells empty
 _LONGEST_STEP = 3.0  # in log-odds; Newton's step for a rare class can be hundreds
 _LEAST_SLOPE = 1e-4  # stops the log-odds of separable classes from growing for ever
 
@@ -78,15 +80,21 @@ class _Boosting:
             for pair in self._residuals.promising_pairs(axes, self._rng)
             for grid in _grids(*(axes[name] for name in pair))
         ]
-        yield from self._sweeps(grids, _PAIR_BINS)
+        most_cells = _CELLS_PER_ROW * self._scores.shape[1]
+        yield from self._sweeps(grids, [n_bins for n_bins in _PAIR_BINS if n_bins**2 <= most_cells])
 
     def _sweeps(
-        self, grids: list[tuple[Features, list[Axis]]], sizes: tuple[int, ...]
+        self, grids: list[tuple[Features, list[Axis]]], sizes: Sequence[int]
     ) -> Iterator[tuple[Features, Array]]:
-        for n_bins, (term, grid) in product(sizes, grids):
+        misses = [0] * len(grids)
+        for n_bins, (index, (term, grid)) in product(sizes, enumerate(grids)):
+            if misses[index] == _PATIENCE:
+                continue
             cells = cells_of(grid, n_bins, self._rng)
             if (means := self._residuals.shrunken_means(cells)) is None:
+                misses[index] += 1
                 continue
+            misses[index] = 0
             if self._classes:
                 means = means.clip(-_LONGEST_STEP, _LONGEST_STEP)
             step = (_RATE * means[0, :, 0]).take(cells, axis=1)
