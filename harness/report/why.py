@@ -126,7 +126,7 @@ def _fault(source: GapSource) -> str:
         case "interaction":
             return f"misses an interaction of {source.features[0]} with {source.features[1]}"
         case "smoothing":
-            where = f", above all in {in_words(source.features[:2])}" if source.features else ""
+            where = f" in {in_words(source.features, 3)}" if source.features else ""
             return f"averages over rows that differ too much{where}"
     return "misses the right scale for its scores"
 

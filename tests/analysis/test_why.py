@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.why import CASES, LINE, NOISE, booster, study_of
+from benchmarks.why import CASES, LINE, NOISE, booster, forest, study_of
 from harness.analysis.summarising import summarise
+from harness.engine import gap as tracing
 from harness.engine import training
 from harness.engine.jobs import Batch
+from harness.engine.neighbours import neighbours_means
 from harness.engine.plan import plan_gap
 from harness.errors import InputError
+from harness.models.base import Sample, Setup
 from harness.models.model_file import from_bytes
+from harness.models.random_forest import RandomForest
 from harness.report import why
 from harness.report.render import report_files
 from harness.report.view import views
@@ -68,12 +72,87 @@ def test_the_curve_shows_the_winner_closer_to_the_outcome():
     assert errors["winner"] < errors["loser"] / 3
 
 
-def test_a_stored_study_says_the_same(tmp_path):
-    study = planted("product", True)
+@cache
+def against_a_forest(case):
+    return study_of(CASES[case], classes=False, seed=0, rows=2000)
+
+
+def test_a_forest_that_blurs_curves_errs_towards_its_neighbours():
+    summary = summarise(against_a_forest("smoothing"))
+    first, (errors,) = summary.gap_sources[0], summary.datasets[0].details.gap.outcomes[0]
+    assert first.kind == "smoothing"
+    assert 0.15 < first.low < first.share < first.high
+    assert set(first.features) <= {"x0", "x1", "x2", "x3"}
+    assert sum(source.share for source in summary.gap_sources) == pytest.approx(1)
+    slopes = {model: np.polyfit(errors.bands, own, 1)[0] for model, own in errors.means.items()}
+    assert slopes == pytest.approx({"loser": 1, "winner": 0}, abs=0.3)
+    assert "loser averages over rows that differ too much in x" in said(summary)
+
+
+def test_smoothing_does_not_explain_an_effect_of_three_features():
+    x, noise = numbers(1200)
+    frame = x.assign(y=3 * np.sign(x.a * x.b * x.c) + noise)
+    models = [{"name": "shallow"} | forest(max_depth=4), {"name": "deep"} | booster(max_depth=8)]
+    sources = summarise(trained(frame, "y", models=models, **UNTUNED)).gap_sources
+    shares = {source.kind: source.share for source in sources}
+    assert shares.get("smoothing", 0) < 0.1
+    assert shares["unexplained"] > 0.5
+
+
+def test_a_forests_prediction_is_the_mean_of_its_neighbours():
+    x, noise = numbers(300)
+    X, y = x.mask(x > 1.5).to_numpy(np.float32), x.a.to_numpy() + noise
+    params = RandomForest.defaults_for(0, 3) | {"rounds": 9, "min_samples_leaf": 4}
+    model = RandomForest(Setup("random_forest", 0, params | {"subsample": 0.7}))
+    model.fit(Sample(X[:200], y[:200], np.linspace(0, 2, 200)))
+    means = neighbours_means(model, X[:200], X[200:], y[:200, None])
+    assert means[:, 0] == pytest.approx(model.predict(X[200:]))
+
+
+def test_a_forests_blur_uses_no_held_out_label(monkeypatch):
+    frame = loans().assign(grade=lambda rows: np.digitize(rows.debt, [-0.5, 0.5]).astype(str))
+    frame["grade"] = "class " + frame["grade"]
+    plan = plan_of(frame, "grade", {"keep": ["debt"]}, models=[{"name": "f"} | forest()], **UNTUNED)
+    cell, data = plan.models[0].cells[0], plan.inputs[0].prepared.data
+
+    def blur():
+        batch = Batch(data.fingerprint, cell.job.config, [cell.probe], {})
+        return batch.run(data).results[cell.probe.key].blur.parts
+
+    first, fold = blur(), cell.probe.fit.encode.rows.fold
+    train, test = fold.of(data)
+    monkeypatch.setattr(type(fold), "of", lambda *_: (train, replace(test, y=test.y[::-1])))
+    assert first.any()
+    assert (blur() == first).all()
+
+
+def test_a_failed_trace_is_in_the_report(monkeypatch):
+    monkeypatch.setattr(tracing, "trace", lambda *_: 1 / 0)
+    x, noise = numbers(600)
+    study = trained(x.assign(y=3 * x.a.abs() + noise), "y", models=PAIR, **UNTUNED)
+    report = report_files(summarise(study), study.manifest)["report.md"].decode()
+    assert "a job that traces it failed" in report
+    assert "gap to line: ZeroDivisionError" in report
+
+
+def test_drivers_that_are_level_share_their_ranks():
+    x, noise = numbers(1500, "abcde")
+    x = (x - x.mean()) / (x - x.mean()).abs().mean()
+    frame = x.assign(y=4 * x.a + 2.5 * x.b + x.c + x.d + noise)
+    summary = summarise(trained(frame, "y", models=["linear"], cv={"folds": 5}, **UNTUNED))
+    ranks = {each.feature: (each.best_rank, each.worst_rank) for each in summary.drivers}
+    assert ranks == {"a": (1, 1), "b": (2, 2), "c": (3, 4), "d": (3, 4), "e": (5, 5)}
+    assert "too close to tell apart" in said(summary)
+
+
+@pytest.mark.parametrize("smoothed", [False, True])
+def test_a_stored_study_says_the_same(tmp_path, smoothed):
+    study = against_a_forest("smoothing") if smoothed else planted("product", True)
     (tmp_path / "study.npz").write_bytes(study.to_bytes())
     before, after = summarise(study), summarise(Study.read(tmp_path / "study.npz"))
     assert (after.gap_sources, after.drivers) == (before.gap_sources, before.drivers)
-    assert b"x2 \xc3\x97 x3" in report_files(after, study.manifest)["report.md"]
+    report = report_files(after, study.manifest)["report.md"].decode()
+    assert ("| smoothing |" if smoothed else "x2 × x3") in report
 
 
 def test_the_trace_uses_no_held_out_label():
