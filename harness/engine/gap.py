@@ -30,9 +30,8 @@ class Gather(Task[Scored]):
     halves: tuple[Predict, ...]
 
     def run(self, data: Dataset, result_of: ResultOf) -> Scored:
-        return Scored(
-            *([result_of(each).values for each in own] for own in (self.folds, self.halves))
-        )
+        folds = [result_of(each).values for each in self.folds]
+        return Scored(folds, [result_of(each).values for each in self.halves])
 
 
 @dataclass(frozen=True, eq=False)

@@ -168,8 +168,9 @@ def _sources(view: View, gap: GapDetails) -> Iterator[Block]:
             panels = why_figures.errors_by_blur(view, profiles[0])
             caption = (
                 "A forest predicts a row by averaging its neighbours, the training rows that share "
-                f"its leaves. The steeper the line of {gap.loser} is than that of {gap.winner}, "
-                "the more it loses where their features point higher or lower than the row's own."
+                "its leaves. To the right, the neighbours' features point to a higher outcome than "
+                f"the row's own. Look for the error of {gap.loser} rising more steeply with that "
+                f"than the error of {gap.winner}."
             )
         else:
             panels = why_figures.outcomes(view, profiles)
