@@ -50,7 +50,7 @@ def summarise(study: Study) -> Summary:
         comparisons=[pair for own in pairs.values() for pair in own],
         pooled=list(filter(None, map(comparisons.pooled, every))),
         gap_sources=[source for sources, _ in explained.values() for source in sources],
-        drivers=[d for each in every for model in each.ranked for d in drivers(each.study, model)],
+        drivers=[d for each in every for model in each.ranked for d in drivers(each, model)],
         claims=[judge(case, evidence[case.dataset]) for case in claimed],
         ranks=across_datasets(
             [line for own in lines.values() for line in own], spec.baseline_name, boosters
@@ -103,6 +103,7 @@ def _details(evidence: Evidence, gap: GapDetails | None) -> Details:
         models={model: diagnose(evidence, model) for model in evidence.ranked},
         best_possible=_score_of_truth(evidence),
         gap=gap,
+        gap_failure=study.gap_failure,
         effects=effect_curves(study, rivals),
         bias_variance=comparisons.bias_and_variance(evidence),
         sweep=sweep_scores(evidence, sweep.over) if (sweep := evidence.spec.sweep) else [],

@@ -30,9 +30,8 @@ class Gather(Task[Scored]):
     halves: tuple[Predict, ...]
 
     def run(self, data: Dataset, result_of: ResultOf) -> Scored:
-        return Scored(
-            *([result_of(each).values for each in own] for own in (self.folds, self.halves))
-        )
+        folds = [result_of(each).values for each in self.folds]
+        return Scored(folds, [result_of(each).values for each in self.halves])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,5 +51,7 @@ class TraceGap(Task[Trace]):
         ]
         used = shares([result_of(probe).effects for probe in self.probes])
         features = data.features[list(used)[:MOST_FEATURES]]
-        models = result_of(self.winner), result_of(self.loser)
+        blur_of = {probe.fit.key: result_of(probe).blur for probe in self.probes}
+        blurs = [blur_of.get(each.fit.key) for each in self.loser.folds]
+        models = result_of(self.winner), replace(result_of(self.loser), blurs=blurs)
         return trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)
