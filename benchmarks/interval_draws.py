@@ -141,6 +141,14 @@ _CALLER = "international_plan total_day_minutes total_eve_minutes number_custome
 _SAVER = "inc marr male age fsize pira"
 _CRASH = "dvcat airbag seatbelt frontal sex ageOFocc yearVeh"
 _ELDER = "health chronic adl age gender school income insurance"
+_PUPIL = "gcsescore gender age lea"
+_WIFE = "education experience kidslt6 kids618 husby race"
+_DEVELOPER = "Country YearsCodedJob CompanySizeNumber Remote OpenSource"
+_FILM = "year length rating votes Drama Action"
+_PARENT = "kids age agefstm black hispan educ"
+_PUPILS = partial(real, "mlmRev/Chem97")
+_WIVES = partial(real, "Ecdat/HI")
+_FILMS = partial(real, "ggplot2movies/movies")
 _WEATHER = partial(real, "nycflights13/weather")
 _SAVERS = partial(real, "wooldridge/k401ksubs")
 _CRASHES = partial(real, "DAAG/nassCDS")
@@ -237,9 +245,6 @@ CHOOSING = {
     "words, holdout": Scenario(
         real("carData/GSSvocab", "vocab > 8", "year age educ gender"), 1000, 0, every=10
     ),
-}
-_HARDEST = ("friedman, large", "40 occupations", "60 communes", "lasting drift")
-CONFIRMING = {
     "temperatures": Scenario(_WEATHER("temp", _HOUR), 1000, tuned=True, every=3),
     "churn": Scenario(real("modeldata/mlc_churn", "churn", _CALLER), 600, 3, tuned=True, every=2),
     "pension plans": Scenario(_SAVERS("e401k > 0", _SAVER), 400, 3, 3, tuned=True, every=6),
@@ -266,8 +271,40 @@ CONFIRMING = {
         real("Ecdat/BudgetFood", "totexp", "wfood age size town sex"), 1000, 0, every=10
     ),
     "crashes, holdout": Scenario(_CRASHES("injSeverity > 2", _CRASH), 1000, 0, every=10),
+}
+_HARDEST = ("churn", "assets (heavy tails)", "40 occupations", "lasting drift")
+CONFIRMING = {
+    "chemistry grades": Scenario(_PUPILS("score", _PUPIL), 1000, tuned=True, every=3),
+    "cover at work": Scenario(_WIVES("whi", f"whrswk {_WIFE}"), 600, tuned=True, every=3),
+    "developers' pay": Scenario(
+        real("modeldata/stackoverflow", "Salary", _DEVELOPER), 500, 3, tuned=True, every=2
+    ),
+    "comedies": Scenario(_FILMS("Comedy > 0", _FILM), 400, 3, 3, every=2),
+    "hours worked": Scenario(_WIVES("whrswk", _WIFE), 300),
+    "working mothers": Scenario(real("wooldridge/labsup", "worked > 0", _PARENT), 5000, every=4),
+    "documentaries (rare)": Scenario(_FILMS("Documentary > 0", _FILM), 300),
+    "medical costs (heavy tails)": Scenario(real("Ecdat/MedExp", "med", _PATIENT), 600),
+    "days off (counts)": Scenario(
+        real("AER/DoctorVisits", "reduced", "gender age income illness health"),
+        400,
+        repeats=3,
+        loss="poisson",
+        every=2,
+    ),
+    "homes (4 classes)": Scenario(_WIVES("region", _WIFE), 400, 3, rounds=20, every=2),
+    "husband's cover (weights)": Scenario(_WIVES("hhi", f"{_WIFE} weight=wght"), 400),
+    "short films (AUC near 1)": Scenario(_FILMS("Short > 0", _FILM), 400),
+    "15 cities": Scenario(
+        real("ggplot2/txhousing", "inventory", "year month median listings group=city", 15), 500
+    ),
+    "70 schools": Scenario(_PUPILS("score > 6", f"{_PUPIL} group=school", 70), 500),
+    "drifting numbers": Scenario(
+        partial(shifting, drift_rows=80, binary=False, strength=0.7), 600, 3
+    ),
+    "film ratings, holdout": Scenario(_FILMS("rating", "year length votes"), 1000, 0, every=10),
+    "comedies, holdout": Scenario(_FILMS("Comedy > 0", _FILM), 1000, 0, every=10),
 } | {name: CHOOSING[name] for name in _HARDEST}
-FIRST_CONFIRMING_SEED = 6000  # beyond any that helped to choose, and a multiple of each `every`
+FIRST_CONFIRMING_SEED = 9000  # beyond any that helped to choose, and a multiple of each `every`
 
 
 def _dataset(table):

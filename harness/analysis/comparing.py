@@ -89,9 +89,15 @@ def _compare(
 def _scopes(
     old: ScoredDataset | None, new: ScoredDataset | None
 ) -> Iterator[tuple[Scope, Scoring, Scoring]]:
-    yield "cv", old.cv if old else _NOTHING, new.cv if new else _NOTHING
+    seen = {model for side in (old, new) if side for model in side.seen}
+    before, after = (_without(side.cv, seen) if side else _NOTHING for side in (old, new))
+    yield "cv", before, after
     if new and new.holdout:
         yield "holdout", (old and old.holdout) or _NOTHING, new.holdout
+
+
+def _without(scoring: Scoring, models: set[str]) -> Scoring:
+    return replace(scoring, scores={m: own for m, own in scoring.scores.items() if m not in models})
 
 
 def _shifts(

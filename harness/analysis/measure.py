@@ -20,7 +20,8 @@ _MISRANKED = 0.4  # the share of its pairs that one more hard row would get wron
 _EXPOSED = 100  # probabilities of 0, among which one may well be wrong
 _RUINED_TOGETHER = 10  # rows of one group, at most
 _MEAN_INFLATION, _RANK_INFLATION = 1.4, 2.0  # of a lone score: a mean over rows, or any other
-_GAP_INFLATION, _KS_GAP_INFLATION = 1.2, 0.8  # KS's rows overstate a gap's variance
+# Of a gap. A regression's moves most with the fitted models, and KS's rows overstate its variance.
+_REGRESSION_GAP_INFLATION, _CLASS_GAP_INFLATION, _KS_GAP_INFLATION = 2.0, 1.1, 0.8
 
 
 def measure(
@@ -67,18 +68,18 @@ def measure(
         n_units,
         limits=_limits(metric, predictions[0]),
         inflation=_MEAN_INFLATION if is_mean(metric) else _RANK_INFLATION,
-        gap_inflation=_KS_GAP_INFLATION if metric.name == "ks" else _GAP_INFLATION,
         is_score=True,
         too_few=needs_enough and bool(np.count_nonzero(sizes) < _FEWEST),
         checksum=checksum,
     )
     if predictions[0].ndim == 1:
-        return replace(score, heavy_tailed=True)
+        return replace(score, gap_inflation=_REGRESSION_GAP_INFLATION, heavy_tailed=True)
     class_counts = np.bincount(y[scored].astype(np.intp))
     together = min(len(units) / len(sizes), _RUINED_TOGETHER)
     ruin = together * _ruin(predictions, design.n_repeats) if metric.name == "log_loss" else 0.0
     return replace(
         score,
+        gap_inflation=_KS_GAP_INFLATION if metric.name == "ks" else _CLASS_GAP_INFLATION,
         resolution=_resolution(metric, class_counts[class_counts > 0]),
         ruin=(0.0, ruin),
         too_few=score.too_few or bool((class_counts >= _FEWEST).sum() < 2),

@@ -6,7 +6,7 @@ import pandas as pd
 from harness.analysis.evidence import Evidence
 from harness.analysis.summary import Period, Scope, Stability
 from harness.arrays import Array
-from harness.study.features import bin_counts
+from harness.data.distribution import bin_counts
 from harness.study.protocol import Context
 
 _MAX_PERIODS = 14

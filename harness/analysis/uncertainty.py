@@ -17,14 +17,14 @@ from harness.analysis.estimate import UNBOUNDED, Estimate
 from harness.arrays import Array
 
 _REPEAT_INFLATION = 0.2  # repeats average out noise, but not what comes of sharing rows
-# Regression models that err on different rows also vary more from fit to fit than few folds show.
-_DISAGREEMENT_INFLATION, _MOST_DISAGREEMENT = 5.0, 0.5
+# Models that err on different rows also vary more from fit to fit than a few folds show.
+_REGRESSION_DISAGREEMENT, _CLASS_DISAGREEMENT, _MOST_DISAGREEMENT = 2.0, 0.6, 0.5
+_HIDDEN_BY_FEW_FOLDS = 1.5
 _CHANCE_SPREAD = 1.5  # folds often vary this much more than their rows explain, by chance alone
 _GROWTH = 2.0  # an error's spread is in proportion to it, so its variance grows twice as fast
 _USEFUL_REPEATS = 3.5  # more only reshuffle the same rows
 _HALL = 0.75  # the share of the skew that matches Hall's correction of the t at the 95% level
-# A sample understates a heavy tail. On a holdout, no inflation makes up for any of that.
-_HEAVY_LEAN, _HEAVY_HOLDOUT_LEAN = 2 * _HALL, 3 * _HALL
+_HEAVY_LEAN = 5 * _HALL  # a sample understates a heavy tail
 _TINY = 1e-300
 
 
@@ -128,18 +128,19 @@ class Measurement:
 
     @property
     def _disagreement(self) -> float:
-        """The share of two regression scores' variance that pairing their rows leaves."""
-        if not (self.heavy_tailed and self.unpaired):
-            return 0.0
-        return min(self._row_variance / self.unpaired, _MOST_DISAGREEMENT)
+        """The share of two scores' variance that is left in their gap, once rows are paired."""
+        return min(self._row_variance / self.unpaired, _MOST_DISAGREEMENT) if self.unpaired else 0.0
 
     @property
     def _row_factor(self) -> float:
         if self.design.is_holdout:
             return 1.0
         # Few folds often agree by chance, which hides how much the fitted models move a gap.
-        hidden = 0.0 if self.is_score else 1 / max(1, self._useful_folds - 1) ** 2
-        inflation = self.inflation + _DISAGREEMENT_INFLATION * self._disagreement
+        hidden = (
+            0.0 if self.is_score else _HIDDEN_BY_FEW_FOLDS / max(1, self._useful_folds - 1) ** 2
+        )
+        slope = _REGRESSION_DISAGREEMENT if self.heavy_tailed else _CLASS_DISAGREEMENT
+        inflation = self.inflation + slope * self._disagreement
         return inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
 
     def _by_folds(self) -> tuple[float, float]:
@@ -178,8 +179,7 @@ class Measurement:
     def _tails(self, parts: Array) -> tuple[float, float]:
         skew = self._skew(parts) if self.is_score else 0.0
         if self.heavy_tailed:
-            lean = _HEAVY_HOLDOUT_LEAN if self.design.is_holdout else _HEAVY_LEAN
-            return lean * max(0.0, -skew), lean * max(0.0, skew)
+            return _HEAVY_LEAN * max(0.0, -skew), _HEAVY_LEAN * max(0.0, skew)
         down, up = np.maximum(self.ruin, (-skew, skew)) if any(self.ruin) else (-skew, skew)
         return float(_HALL * down), float(_HALL * up)
 

@@ -76,7 +76,7 @@ def first_screen_html(contents: Contents, note: str) -> str:
         "notebook.html",
         title=contents.title,
         answer=opening.answer.text,
-        facts=opening.facts,
+        facts=opening.facts + opening.in_use,
         figures=[_figure("", block, contents.colours) for block in pictures],
         note=note,
     )

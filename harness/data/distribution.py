@@ -42,3 +42,9 @@ class Distribution:
         else:
             bins = np.where(values.isna(), _MISSING, np.searchsorted(self.cuts, values))
         return np.bincount(bins, minlength=_MISSING + 1)
+
+
+def bin_counts(before: pd.Series, after: pd.Series) -> Array:
+    """The rows of each in the bins of `before`."""
+    distribution = Distribution.of(before)
+    return np.array([distribution.rows, distribution.count(after)])

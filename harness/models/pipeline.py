@@ -53,7 +53,7 @@ class Preprocessing:
     def restore(self, output: Array) -> Array:
         if not self.n_labels:
             return output * self.scale + self.offset
-        if len(self.classes) == self.n_labels:
+        if output.shape[1] == self.n_labels:
             return output
         probabilities = np.zeros((len(output), self.n_labels))
         probabilities[:, self.classes] = output

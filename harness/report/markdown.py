@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from harness.report.blocks import Badge, Block, Bullets, Entry, Heading, Paragraph, Table
-from harness.report.render import _as_markdown_text as escaped
+from harness.report.render import as_markdown_text as escaped
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

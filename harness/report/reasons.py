@@ -118,7 +118,7 @@ def _fits(view: View) -> Iterator[Block]:
     yield Heading("Score against time", only_figures=True)
     quickest = min(view.drawn, key=lambda model: view.ranked[model].fit_seconds)
     caption = (
-        f"{view.recommendation.best} scores best, and {quickest} is the quickest to fit. The times "
+        f"{next(iter(view.ranked))} scores best, and {quickest} is the quickest to fit. The times "
         "leave out tuning."
     )
     yield Figure(figures.score_against_time(view), caption, list(view.drawn))

@@ -78,7 +78,7 @@ def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"kind": lambda block: type(block).__name__, "md": _as_markdown_text}
+    environment.filters |= {"kind": lambda block: type(block).__name__, "md": as_markdown_text}
     about = {"title": contents.title, "colours": contents.colours}
     return {
         name: environment.get_template(name).render(about, opening=opening, body=body).encode()
@@ -127,7 +127,7 @@ def _evidence(view: View, spec: Spec) -> Iterator[Block]:
         yield from reasons.reasons(view, details) if view.drawn else ()
 
 
-def _as_markdown_text(text: str) -> str:
+def as_markdown_text(text: str) -> str:
     text = re.sub(
         r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split())
     )

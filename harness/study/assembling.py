@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.arrays import Array
+from harness.data.distribution import bin_counts
 from harness.data.folds import Fold
 from harness.engine.jobs import Job
 from harness.engine.plan import CellPlan, GapPlan, ModelPlan, Plan, plan_gap
 from harness.engine.scheduler import Outcomes
 from harness.seeds import digest
-from harness.study.features import bin_counts
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context, Protocol
 from harness.study.study import (

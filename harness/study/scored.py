@@ -41,6 +41,7 @@ class ScoredDataset:
     n_rows: int
     cv: Scoring
     holdout: Scoring | None
+    seen: frozenset[str] = frozenset()  # the models that may know the rows of `cv`
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,15 @@ class _About:
 
 
 def read_scored(folder: Path) -> Scored:
+    scored, seen = _read(folder), read_json(folder / "summary.json").get("seen_rows", [])
+    datasets = {
+        name: replace(own, seen=frozenset(row["model"] for row in seen if row["dataset"] == name))
+        for name, own in scored.datasets.items()
+    }
+    return replace(scored, datasets=datasets)
+
+
+def _read(folder: Path) -> Scored:
     manifest = read_manifest(folder)
     if (folder / STUDY_FILE).exists():
         study = Study.read(folder / STUDY_FILE)

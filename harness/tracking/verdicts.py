@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from harness.analysis.summary import Comparison, Summary
+from harness.metrics import METRICS
 
 _GAP = ("gap", "gap_low", "gap_high")
 
@@ -24,6 +25,7 @@ def judgements(summary: Summary) -> dict[tuple[str, str], Judgement]:
     }
     held = {score.dataset for score in summary.holdout}
     recommended = {(each.dataset, each.model) for each in summary.recommendations}
+    seen = {(each.dataset, each.model) for each in summary.seen_rows}
     found = {}
     for row in summary.leaderboard:
         names = row.dataset, row.model
@@ -34,6 +36,11 @@ def judgements(summary: Summary) -> dict[tuple[str, str], Judgement]:
             verdict, figures = _outcome(gap, row.folds == row.of, row.model == baseline)
             tags[f"{prefix}verdict"] = verdict
             metrics |= {prefix + name: value for name, value in zip(_GAP, figures, strict=True)}
+        if names in seen:  # or it would top any table that is sorted by a score on the folds
+            tags["verdict"] = "may have seen the rows"
+            metrics |= dict.fromkeys([*METRICS, f"{row.metric}_std"])
+        elif row.averages:  # an earlier revision may have withheld them
+            metrics |= row.averages.scores | {f"{row.metric}_std": row.averages.std}
         found[names] = Judgement(metrics, tags)
     return found
 

@@ -6,7 +6,7 @@ from harness.analysis.bias_variance import decompose
 from harness.analysis.ranks import across_datasets
 from harness.analysis.stability import psi
 from harness.analysis.summary import Averages, Standing
-from harness.study.features import bin_counts
+from harness.data.distribution import bin_counts
 from harness.study.protocol import Context
 
 
@@ -44,3 +44,5 @@ def test_psi():
     values = pd.Series(np.random.default_rng(0).normal(size=5000))
     assert psi(bin_counts(values, values)) == 0
     assert psi(bin_counts(values, values + 1)) > 0.25
+    mostly_one, half = (pd.Series(np.arange(1000) >= n, dtype=float) for n in (50, 500))
+    assert psi(bin_counts(mostly_one, half)) > 0.25

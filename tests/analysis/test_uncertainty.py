@@ -131,14 +131,14 @@ def test_repeats_beyond_four_do_not_narrow_an_interval():
 def test_repeats_do_not_count_a_row_twice():
     differences = np.random.default_rng(0).normal(size=500)
     estimate = gap_of(differences, design_of(np.arange(500), repeats=10)).estimate()
-    assert 1.1 < estimate.error / stats.sem(differences) < 1.3
+    assert 1.4 < estimate.error / stats.sem(differences) < 1.6
 
 
 def test_rows_give_a_far_narrower_interval_than_folds():
     rng, design = np.random.default_rng(0), design_of(np.arange(500))
     gaps = [gap_of(rng.normal(size=500), design) for _ in range(100)]
     narrowest = 2 * 1.96 / math.sqrt(500)
-    assert 1.05 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.3
+    assert 1.45 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.7
     assert np.mean([width(from_folds(g.folds, design).estimate()) for g in gaps]) / narrowest > 1.8
 
 
@@ -289,9 +289,9 @@ def inflation_of(measurement):
 
 
 @pytest.mark.parametrize(
-    ("name", "of_score", "of_gap"), [("mae", 1.4, 3.7), ("auc", 2, 1.2), ("ks", 2, 0.8)]
+    ("name", "of_score", "of_gap"), [("mae", 1.4, 3.0), ("auc", 2, 1.4), ("ks", 2, 1.1)]
 )
-@pytest.mark.parametrize(("folds", "hidden"), [(3, 1 / 4), (5, 1 / 16)])
+@pytest.mark.parametrize(("folds", "hidden"), [(3, 1.5 / 4), (5, 1.5 / 16)])
 def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
     name, of_score, of_gap, folds, hidden
 ):
@@ -302,7 +302,7 @@ def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
     assert inflation_of(average([score, score]) - other) == pytest.approx(of_gap * (1 + hidden))
 
 
-@pytest.mark.parametrize("share", [0.01, 0.1, 0.3])
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.4])
 def test_regression_models_that_err_on_different_rows_get_a_larger_factor(share):
     design, y = design_of(np.arange(5000)), np.zeros(5000)
     shared, *own = np.random.default_rng(0).normal(size=(3, 5000))
@@ -310,7 +310,7 @@ def test_regression_models_that_err_on_different_rows_get_a_larger_factor(share)
         measured(MAE, y, 100 + math.sqrt(2 - share) * shared + math.sqrt(share) * noise, design)
         for noise in own
     )
-    assert inflation_of(first - second) == pytest.approx((1.2 + 5 * share) * 17 / 16, rel=0.05)
+    assert inflation_of(first - second) == pytest.approx((2 + 2 * share) * 17.5 / 16, rel=0.02)
 
 
 def test_an_error_that_varies_widely_among_few_groups_is_covered():

@@ -10,13 +10,17 @@ from scipy import stats
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
 
+from harness.analysis.comparing import compare_revisions
 from harness.analysis.decision import cut_off
 from harness.analysis.rates import Rates, ratio
 from harness.analysis.summarising import summarise
 from harness.analysis.summary_file import from_json, to_json
+from harness.commands.report import judged_files
 from harness.data.generators import loan_book
 from harness.report.render import report_files
 from harness.study.protocol import Context
+from harness.study.scored import read_scored
+from harness.tracking.verdicts import judgements
 from tests.helpers import loans, trained
 
 BOOK = loan_book(5000, 0).drop(columns="borrower").rename(columns={"true_probability": "truth"})
@@ -84,6 +88,26 @@ def test_only_scores_that_know_the_development_rows_lose_their_verdicts_there(su
     assert (withheld.verdict, withheld.estimate) == ("inconclusive", None)
     assert "seems to have seen" in withheld.outlook
     assert (moved.verdict, moved.claim.scope) == ("supported", "holdout")
+
+
+def test_mlflow_ranks_no_score_that_knows_the_rows(summary):
+    found = {model: each for (_, model), each in judgements(summary).items()}
+    assert {m for m, each in found.items() if each.metrics["auc"] is None} == {
+        "forest",
+        "in_sample",
+    }
+    assert found["forest"].tags["verdict"] == "may have seen the rows"
+    assert found["forest"].metrics["holdout_gap"] is not None
+
+
+def test_revisions_are_compared_on_the_holdout_alone_for_such_a_score(study, summary, tmp_path):
+    files = {"study.npz": study.to_bytes(), "manifest.json": study.manifest.to_bytes()}
+    for name, content in (files | judged_files(summary, study.manifest)).items():
+        (tmp_path / name).write_bytes(content)
+    scored = read_scored(tmp_path)
+    changes = compare_revisions(scored, scored, 0).changes
+    assert [each.scope for each in changes if each.model == "in_sample"] == ["holdout"]
+    assert [each.scope for each in changes if each.model == "linear"] == ["cv", "holdout"]
 
 
 @pytest.mark.parametrize("baseline", ["in_sample", "forest"])
