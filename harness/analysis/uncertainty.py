@@ -136,9 +136,8 @@ class Measurement:
         if self.design.is_holdout:
             return 1.0
         # Few folds often agree by chance, which hides how much the fitted models move a gap.
-        hidden = (
-            0.0 if self.is_score else _HIDDEN_BY_FEW_FOLDS / max(1, self._useful_folds - 1) ** 2
-        )
+        freedom = max(1, self._useful_folds - 1)
+        hidden = 0.0 if self.is_score else _HIDDEN_BY_FEW_FOLDS / freedom**2
         slope = _REGRESSION_DISAGREEMENT if self.heavy_tailed else _CLASS_DISAGREEMENT
         inflation = self.inflation + slope * self._disagreement
         return inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
