@@ -3,7 +3,9 @@
 import math
 from dataclasses import replace
 
-from harness.analysis.decision import queue
+import numpy as np
+
+from harness.analysis.decision import cut_off, queue
 from harness.analysis.evidence import Evidence, Quantity
 from harness.analysis.rates import ratio, span
 from harness.analysis.validation import Fairness, GroupOutcome
@@ -18,7 +20,7 @@ def fairness(evidence: Evidence) -> list[Fairness]:
     if not evidence.entry.protected:
         return []
     binary, found = evidence.protocol.about.task == "binary", []
-    acceptance = (evidence.spec.decision or Decision()).acceptance
+    acceptance = _share_accepted(evidence) if binary else 0.0
     for model in evidence.finalists:
         accepted = queue(evidence, model) <= acceptance if binary else None
         for column in dict.fromkeys(evidence.entry.protected):
@@ -27,6 +29,19 @@ def fairness(evidence: Evidence) -> list[Fairness]:
                 scored = _with_decisions(evidence, replace(scored, acceptance=acceptance), accepted)
             found.append(scored)
     return found
+
+
+def _share_accepted(evidence: Evidence) -> float:
+    """With costs, the share that the export's cut-off accepts, since that is what will be used."""
+    decision = evidence.spec.decision or Decision()
+    model = next((each for each in evidence.finalists if each not in evidence.seen), None)
+    if not (decision.costs and model):
+        return decision.acceptance
+    accepted = evidence.deciding_predictions(model)[:, 1] <= cut_off(
+        evidence.study, model, decision
+    )
+    share = round(float(np.average(accepted, weights=evidence.deciding_rows.weights)), 12)
+    return share if 0 < share < 1 else decision.acceptance
 
 
 def _scores(evidence: Evidence, model: str, column: str, metric: str) -> Fairness:

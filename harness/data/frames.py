@@ -28,6 +28,14 @@ def as_pandas_reads(table: RawTable, reading: Reading, names: Collection[str]) -
     return pd.DataFrame(columns)
 
 
+def with_categories(table: RawTable, reading: Reading, names: Collection[str]) -> pd.DataFrame:
+    """The same values, with text as pandas categories, which LightGBM and XGBoost need."""
+    frame = as_pandas_reads(table, reading, names)
+    codes = set(map(label_key, reading.categorical))
+    labels = [name for name in frame if frame[name].dtype.kind == "O" or label_key(name) in codes]
+    return frame.astype(dict.fromkeys(labels, "category"))
+
+
 def as_harness_reads(table: RawTable, reading: Reading, names: Collection[str]) -> pd.DataFrame:
     """Numbers, dates and categories."""
     reader = ColumnReader(table, reading)

@@ -105,7 +105,11 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
     def _batch(self, X: Any, settings: dict[str, object]) -> Batch:
         reading = Reading.model_validate((self.settings or {}) | settings)
         table = RawTable.of(self._as_frame(X))
-        return Batch(self.predictor, self.scoring, self.interface.features_of(table, reading))
+        try:
+            return Batch(self.predictor, self.scoring, self.interface.features_of(table, reading))
+        except InputError as error:
+            error.add_note("Pass a spec's line as an argument, or with set_params(settings={...}).")
+            raise
 
     def _as_frame(self, X: Any) -> pd.DataFrame:
         if isinstance(X := as_pandas(X), pd.DataFrame):

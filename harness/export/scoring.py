@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass, field
 
 from harness.data.distribution import Distribution
+from harness.errors import InputError
 from harness.files import as_json
 from harness.records import as_record
 
@@ -18,12 +19,13 @@ _PICKLES_END = b"."
 @dataclass(frozen=True)
 class CutOff:
     probability: float  # of the positive class; the highest that is accepted
-    rule: str  # how it was chosen, in words
+    rule: str | None = None  # how it was chosen, in words; None if a user set it
 
     def in_words(self, positive: str) -> str:
+        why = f"out of fold, that {self.rule}" if self.rule else f"it was set in {SCORING_FILE}"
         return (
             f"The cut-off refuses rows where the probability of '{positive}' is above "
-            f"{self.probability:.4g}; out of fold, that {self.rule}."
+            f"{self.probability:.4g}; {why}."
         )
 
 
@@ -41,7 +43,16 @@ class Scoring:
     @classmethod
     def from_bytes(cls, content: bytes | None) -> "Scoring":
         if content:
-            return as_record(cls, json.loads(content))
+            try:
+                record = json.loads(content)
+                if type(own := record.get("cut_off")) is float and 0 < own < 1:
+                    record["cut_off"] = {"probability": own}
+                return as_record(cls, record)
+            except ValueError:
+                raise InputError(
+                    f"cannot read the model's {SCORING_FILE}. If you edited it, write a "
+                    'probability as in `"cut_off": 0.25`.'
+                ) from None
         return cls(
             lacks=[
                 "This model has no record of its run, so no id is carried, no cut-off is applied "

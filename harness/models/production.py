@@ -1,6 +1,7 @@
 """Score a dataset's rows with a model that was fitted elsewhere, as it is."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.columns import ColumnReader
-from harness.data.frames import as_harness_reads, as_pandas_reads, spelt_as
+from harness.data.frames import as_harness_reads, as_pandas_reads, spelt_as, with_categories
 from harness.data.grid import RawTable
 from harness.data.prepare import Prepared
 from harness.data.remarks import Remark
@@ -87,17 +88,22 @@ class _Scorer:
             keys = self.prepared.spec.model_dump(include=set(Reading.model_fields))
             features = self.model.interface.features_of(table, Reading.model_validate(keys))
             self._say(table.warnings, warning=True)
+            self._check_inputs([column.name for column in self.model.interface.columns])
             return np.asarray(self.model.pipeline.predict(features))
         names, errors = self._columns(table), []
-        for read in (as_pandas_reads, as_harness_reads):
+        for read in (as_pandas_reads, with_categories, as_harness_reads):
             try:
                 frame = read(table, self.prepared.spec, names.values()).set_axis(names, axis=1)
                 for name, levels in encoder_levels(self.model).items():
                     if name in names and frame[name].dtype != "category":
                         frame[name] = spelt_as(table.frame[names[name]], frame[name], levels)
-                return self._call(frame)
+                outputs = self._call(frame)
             except Exception as error:  # the model's own code can fail in any way
                 errors.append(f"{type(error).__name__}: {' '.join(str(error).split())[:300]}")
+            else:
+                if read is as_harness_reads and (codes := self.prepared.spec.missing):
+                    self._say([f"It is given gaps in place of {listed(codes)}."], warning=True)
+                return outputs
         raise InputError(f"it cannot score {self.prepared.spec.name}. {errors[0]}")
 
     def _call(self, frame: pd.DataFrame) -> Array:
@@ -122,11 +128,15 @@ class _Scorer:
         }
         if absent := [name for name in names if not found[name]]:
             raise InputError(f"it needs columns that are not in the data: {listed(absent)}.")
-        if target in found.values():
-            self._say([f"It is given the target, '{target}'; check that it ignores it."], True)
-        if protected := [name for name in spec.protected if reader.find(name) in found.values()]:
-            self._say([f"It is given protected columns: {listed(protected)}."])
+        self._check_inputs(found.values())
         return found
+
+    def _check_inputs(self, names: Iterable[str]) -> None:
+        spec, given = self.prepared.spec, set(map(label_key, names))
+        if label_key(spec.target) in given:
+            self._say([f"It is given the target, '{spec.target}'; check that it ignores it."], True)
+        if protected := [name for name in spec.protected if label_key(name) in given]:
+            self._say([f"It is given protected columns: {listed(protected)}."])
 
     def _unnamed_columns(self, table: RawTable, target: str) -> list[str]:
         others = [name for name in table.frame if name != target]

@@ -21,8 +21,11 @@ def sentence(view: View) -> str | None:
         return None
     record = min(ratios, key=lambda pair: pair[1])[0]
     text = f"By {record.column}, {_least_accepted(record)}"
-    if view.dataset.details and view.dataset.details.decision:
-        return text
+    if view.dataset.details and (decision := view.dataset.details.decision):
+        cheapest = (
+            f" That is with {share(record.acceptance)} accepted, at the cut-off of least cost."
+        )
+        return text + cheapest * (record.acceptance != decision.acceptance)
     accepted = f"the {share(record.acceptance)} least likely to be '{view.dataset.labels[1]}'"
     return f"{text} It is taken to accept {accepted}."
 

@@ -189,7 +189,7 @@ def test_the_final_cut_off_comes_from_the_folds(study, summary):
 
 
 def test_fairness_by_group_agrees_with_the_rows_and_with_the_segments(study):
-    summary = judged(study, ["truth", "linear"])
+    summary = judged(study, ["truth", "linear"], decision={"acceptance": 0.7})
     own, theirs = summary.fairness
     assert (own.model, theirs.model, own.least_accepted) == ("truth", "linear", "under 30")
     rows = HELD.assign(accepted=HELD["truth"].rank() <= int(0.7 * len(HELD)))
@@ -211,6 +211,14 @@ def test_fairness_by_group_agrees_with_the_rows_and_with_the_segments(study):
     segments = summary.datasets[0].details.segments
     (segment,) = [s for s in segments if (s.scope, s.level, s.model) == place]
     assert (segment.low, segment.high) == (group.score.low, group.score.high)
+
+
+def test_with_costs_fairness_describes_the_cut_off_that_is_exported(study):
+    own = judged(study, ["truth", "linear"]).fairness[0]
+    accepted = HELD["truth"] <= cut_off(study.datasets[0], "truth", study.spec.decision)
+    assert own.groups[0].accepted.value == pytest.approx(accepted[HELD["age"] < 30].mean())
+    assert own.acceptance == pytest.approx(accepted.mean())
+    assert own.acceptance != pytest.approx(0.7, abs=0.01)
 
 
 def test_no_row_falls_outside_the_segments(summary):

@@ -16,6 +16,8 @@ from pyarrow import parquet
 import harness
 from harness.commands.export import export_run, fitted_model
 from harness.data.distribution import Distribution
+from harness.errors import InputError
+from harness.export.scoring import Scoring
 from harness.tracking import backend
 from harness.tracking.settings import import_mlflow
 from tests.helpers import cli, loans, mlflow_runs, write_spec
@@ -91,6 +93,12 @@ def test_a_batch_gets_its_ids_decisions_and_reasons(home, predict):
     assert refused.tolist() == (scores["decision"] == "refuse").tolist()
     assert refused.tolist() == (scores["prediction"] == "bad").tolist()
     assert f"accepts {(~refused).sum():,} of this batch" in done.output
+
+
+def test_a_cut_off_can_be_set_by_hand():
+    assert "0.25; it was set in" in Scoring.from_bytes(b'{"cut_off": 0.25}').cut_off.in_words("bad")
+    with pytest.raises(InputError, match=r"scoring\.json"):
+        Scoring.from_bytes(b'{"cut_off": 25}')
 
 
 def test_costs_choose_the_cut_off(results):

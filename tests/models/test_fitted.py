@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -67,6 +68,14 @@ def test_its_own_labels_and_their_order_do_not_matter(bad, good):
         model.predict_proba(X)[:, list(model.classes_).index(bad)]
     )
     assert (f"'{bad}' means 'bad'" in remarks) == (str(bad).lower() != "bad")
+
+
+def test_a_booster_of_categories_gets_the_codes_that_the_spec_calls_missing():
+    frame = LOANS.assign(home=LOANS["home"].replace("None", "other"), branch=np.arange(300) % 3)
+    own = frame.drop(columns="status").astype({"home": "category", "branch": "category"})
+    model = LGBMClassifier(n_estimators=20, min_child_samples=5, verbose=-1).fit(own, BAD)
+    outputs, _ = scored(model, frame, missing=["rent"], categorical=["branch"])
+    assert outputs[:, 1] == pytest.approx(model.predict_proba(own)[:, 1])
 
 
 def test_it_gets_the_columns_that_the_spec_drops_or_protects_and_its_encoders_spellings():
