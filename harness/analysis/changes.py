@@ -11,7 +11,9 @@ from harness.study.edits import Edit
 
 CHANGES_FORMAT = 1
 
-ChangeVerdict = Verdict | Literal["unchanged", "added", "vanished", "failed", "not compared"]
+ChangeVerdict = (
+    Verdict | Literal["unchanged", "diverged", "added", "vanished", "failed", "not compared"]
+)
 
 
 @dataclass(frozen=True)
@@ -74,16 +76,22 @@ class Changes:
     gate: Gate | None = None
 
 
-def gate(changes: list[Change], by: float) -> Gate:
+def deciding(changes: list[Change]) -> list[Change]:
     """A holdout's interval is about two particular fits, which a new seed alone can tell apart.
-    So only the folds can show a model to be worse."""
+    So it counts only for a model that is not judged on the folds."""
+    on_folds = {(each.dataset, each.model) for each in changes if each.scope == "cv"}
+    return [c for c in changes if c.scope == "cv" or (c.dataset, c.model) not in on_folds]
+
+
+def gate(changes: list[Change], by: float) -> Gate:
+    counted = deciding(changes)
 
     def fails(change: Change) -> bool:
-        gain = change.gain if change.scope == "cv" else None
-        worse = gain is not None and gain.high < 0 and gain.value < -by
-        return worse or change.verdict in ("failed", "vanished")
+        if change in counted and (gain := change.gain):
+            return (gain.high < 0 or change.verdict == "diverged") and gain.value < -by
+        return change.verdict in ("failed", "vanished")
 
     if reasons := list(filter(fails, changes)):
         return Gate(by, "failed", reasons)
-    unjudged = [each for each in changes if (each.scope, each.verdict) == ("cv", "not compared")]
+    unjudged = [each for each in counted if each.verdict == "not compared"]
     return Gate(by, "undecided" if unjudged else "passed", unjudged)

@@ -16,7 +16,7 @@ from harness.analysis.changes import (
 )
 from harness.analysis.estimate import verdict
 from harness.analysis.pairing import Pairing, pair
-from harness.analysis.shifts import Shift, paired_shifts, unpaired_shifts
+from harness.analysis.shifts import Shift, has_diverged, paired_shifts, unpaired_shifts
 from harness.analysis.summary import Scope
 from harness.metrics import Metric, get_metric
 from harness.spec.schema import Spec
@@ -75,7 +75,11 @@ def _compare(
         else:
             before = _with_classes_in_order(before, old.labels, new.labels)
             same_target = label_key(old.spec.target) == label_key(new.spec.target)
-            pairing, shifts[scope] = _shifts(before, after, metric, family, same_target)
+            pairing, found = _shifts(before, after, metric, family, same_target)
+            shifts[scope] = {
+                model: replace(shift, diverged=has_diverged(before, model, shift, metric))
+                for model, shift in found.items()
+            }
         footings.append(Footing(name, scope, pairing, old.spec.name, old.metric, reweighted))
     changes = [
         _judged(change, shift, metric, spec.margin)
@@ -89,7 +93,9 @@ def _compare(
 def _scopes(
     old: ScoredDataset | None, new: ScoredDataset | None
 ) -> Iterator[tuple[Scope, Scoring, Scoring]]:
-    seen = {model for side in (old, new) if side for model in side.seen}
+    # A model that may know the folds' rows is left to the holdout, if it is still there.
+    held = new.holdout.scores.keys() if new and new.holdout else set()
+    seen = {model for side in (old, new) if side for model in side.seen} & held
     before, after = (_without(side.cv, seen) if side else _NOTHING for side in (old, new))
     yield "cv", before, after
     if new and new.holdout:
@@ -140,9 +146,10 @@ def _judged(change: Change, shift: Shift, metric: Metric, margin: float | None) 
     change = replace(change, old=shift.old, new=shift.new, difference=shift.new - shift.old)
     if (found := shift.estimate) is None:
         return change
+    outcome: ChangeVerdict = "unchanged" if shift.unchanged else verdict(found, metric.sign, margin)
     return replace(
         change,
-        verdict="unchanged" if shift.unchanged else verdict(found, metric.sign, margin),
+        verdict="diverged" if shift.diverged and outcome == "inconclusive" else outcome,
         difference=found.value,
         low=found.low,
         high=found.high,

@@ -18,6 +18,7 @@ from harness.metrics import Metric
 from harness.study.scored import Scoring
 
 _NONE = Estimate(0.0, 0.0, math.inf)
+_DIVERGED = 2  # times the largest error that the old interval allows
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Shift:
     new: float
     estimate: Estimate | None  # of new minus old; None where the rows are too few
     unchanged: bool = False
+    diverged: bool = False
 
 
 def paired_shifts(
@@ -75,6 +77,20 @@ def unpaired_shifts(
         apart = _apart(first, second, family * len(models)) if first and second else None
         shifts[model] = Shift(before.value, after.value, apart)
     return shifts
+
+
+def has_diverged(old: Scoring, model: str, shift: Shift, metric: Metric) -> bool:
+    """An error that explodes takes its own interval with it, so the old side's must judge it."""
+
+    def error(score: float) -> float:
+        return score if metric.sign < 0 else 1 - score
+
+    unbounded = metric.sign < 0 or metric.name == "r2"
+    if not unbounded or error(shift.new) <= _DIVERGED * error(shift.old):
+        return False
+    before = alone(old, model, metric).estimate()
+    worst = max(error(before.low), error(before.high)) if before else math.inf
+    return error(shift.new) > _DIVERGED * worst
 
 
 def alone(scoring: Scoring, model: str, metric: Metric) -> Measurement:

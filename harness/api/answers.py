@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
+from pathlib import Path
 from typing import Generic
 
 import pandas as pd
@@ -75,4 +76,5 @@ def _reference(old: Snapshot | str | PathLike[str], new: Snapshot) -> Iterator[s
         unchanged = timeline(new.folder, new.manifest.revision) == new.timeline
         yield f"{new.folder}@{PREVIOUS if unchanged else earlier[-1]}"  # it notes a guessed order
     else:
-        yield f"{new.folder}@{old}" if old in new.revisions else old
+        is_revision = isinstance(old, str) and any(each.startswith(old) for each in new.revisions)
+        yield f"{new.folder}@{old}" if is_revision and not Path(old).exists() else old

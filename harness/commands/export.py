@@ -76,9 +76,9 @@ def export_run(
     check_output(output)
     registration = None
     if register is not None:
-        registration = Registration(register, choice.folder, manifest, dataset, model)
+        registration = Registration(register, choice.folder, manifest, dataset, model, choice.key)
     if choice.is_recommended:
-        console.print(choice.recommendation["text"])
+        console.print(choice.recommendation.text)
 
     final = choice.final(console)
     content, sha256 = final.packaged.content.tobytes(), final.packaged.sha256
@@ -102,7 +102,7 @@ def export_run(
         bundle = output if output.is_dir() else Path(scratch, "bundle")
         if bundle != output:
             export_model(content, scoring, sample, card, bundle, onnx)
-        registered = registration.add(bundle, sha256, choice.recommendation.get("text", ""))
+        registered = registration.add(bundle, sha256, choice.recommendation.text)
     console.print(f"Registered {registered} in {registration.place}.")
     return Exported(model, output, sha256, registered)
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
 from harness.analysis.decision import cut_off
+from harness.analysis.summary import Recommendation
+from harness.analysis.summary_file import from_json
 from harness.commands.loading import load
 from harness.commands.training import Trainer
 from harness.data.dataset import Dataset
@@ -61,10 +62,14 @@ class Choice:
             raise InputError(f"{_NOT_TRAINED.format(model)}.")
 
     @cached_property
-    def recommendation(self) -> dict[str, Any]:
-        """Empty for results of 0.2.0."""
-        made = self._summary.get("recommendations", [])
-        return next((each for each in made if each["dataset"] == self.dataset), {})
+    def recommendation(self) -> Recommendation:
+        made = from_json(self._summary, self.manifest).recommendations
+        return next(each for each in made if each.dataset == self.dataset)
+
+    @property
+    def key(self) -> str | None:
+        """Of the model's results, where the run stored them."""
+        return self._study.models[self.model].key if self._study else None
 
     def final(self, console: Console) -> Final:
         """From the cache, even if the code or the data has moved on since; or else trained now."""
@@ -92,7 +97,8 @@ class Choice:
     def scoring(self, final: Final, predictor: Predictor) -> Scoring:
         interface, features, outputs, lacks = predictor.interface, {}, [], []
         decision, threshold = self.spec.decision if len(interface.labels) == 2 else None, None
-        if study := self._study():
+        study = self._study if self._study and self._study.models[self.model].finished else None
+        if study:
             outputs.append(study.out_of_fold(self.model))
             if decision:
                 threshold = CutOff(cut_off(study, self.model, decision), _rule(decision))
@@ -121,12 +127,7 @@ class Choice:
         return dataset or next(iter(names))
 
     def _recommended(self) -> str:
-        if not self.recommendation:
-            raise InputError(
-                "this run is of an earlier version, which recommended no model. Run its spec "
-                f"again, or name one of {listed(self._kinds)}."
-            )
-        model: str | None = self.recommendation["model"]
+        model = self.recommendation.model
         if model is None:
             raise InputError("no model finished every fold, so none is recommended.")
         if not self._is_trained(model):
@@ -141,13 +142,12 @@ class Choice:
     def _is_trained(self, model: str) -> bool:
         return adapter_for(self._kinds[model]).learns
 
+    @cached_property
     def _study(self) -> DatasetStudy | None:
-        """If it has the model's out-of-fold predictions."""
         if not (self.folder / STUDY_FILE).exists():
             return None
         datasets = Study.read(self.folder / STUDY_FILE).datasets
-        study = next(each for each in datasets if each.protocol.name == self.dataset)
-        return study if study.models[self.model].finished else None
+        return next(each for each in datasets if each.protocol.name == self.dataset)
 
     def _rows_as_in_run(self) -> Dataset | None:
         scores = [each.column for each in self.spec.models if each.column]

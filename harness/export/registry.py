@@ -5,38 +5,44 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from harness.errors import InputError
 from harness.study.manifest import Manifest
 from harness.tracking import backend
-from harness.tracking.client import Client
+from harness.tracking.client import Client, Run
+from harness.tracking.owner import Owner
+from harness.tracking.records import KEY
 from harness.tracking.settings import import_mlflow
 
 
 class Registration:
     """Making one finds the run, so that a slip is known before anything is trained or written."""
 
-    def __init__(self, name: str, folder: Path, manifest: Manifest, dataset: str, model: str):
+    def __init__(
+        self, name: str, folder: Path, manifest: Manifest, dataset: str, model: str, key: str | None
+    ) -> None:
+        """`key` names the model's results, which can outlast a revision. 0.2.0 stored none."""
         if not re.fullmatch(r"[^\s/:@?#%]([^/:@?#%]{0,200}[^\s/:@?#%])?", name):
             raise InputError(
                 f"models:/{name}/1 would not load; register a name with none of / : @ ? # %."
             )
         out, server = folder.resolve().parent, backend.server_uri()
-        self.name, self._revision = name, manifest.revision
+        self.name = name
         self._tags = {"revision": manifest.revision, "dataset": dataset, "model": model}
         self._uri = server or (
             backend.embedded_uri(out) if backend.store_path(out).exists() else ""
         )
+        condition = f"tags.`{KEY}` = '{key}'" if key else f"tags.revision = '{manifest.revision}'"
+        owner = Owner(folder, manifest.spec["name"], server is not None)
         with _reported():
-            run = self._find_run(manifest.spec["name"]) if self._uri else None
+            run = self._find_run(manifest.spec["name"], condition, owner) if self._uri else None
         if run is None:
             raise InputError(
                 f"MLflow has no run of {model} on {dataset} at revision {manifest.revision}. Set "
                 "MLFLOW_TRACKING_URI and MLFLOW_EXPERIMENT_NAME as they were for the run, or run "
                 "its spec again, which logs it without training."
             )
-        self._run_id, self._artifacts = run.info.run_id, run.info.artifact_uri
+        self._run = run
 
     @property
     def place(self) -> str:
@@ -45,12 +51,10 @@ class Registration:
     def add(self, bundle: Path, sha256: str, description: str) -> str:
         """Returns the URI that loads the new version."""
         from mlflow.exceptions import MlflowException
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         client, place = self._client, f"models/{uuid.uuid4().hex[:12]}"
         with _reported():
-            # The client would remember where the run's files were before their folder was copied.
-            get_artifact_repository(self._artifacts, self._uri).log_artifacts(str(bundle), place)
+            client.attach_folder(self._run, place, bundle)
             try:
                 client.create_registered_model(self.name)
             except MlflowException as error:
@@ -59,26 +63,30 @@ class Registration:
             # By way of the run, whose location follows a results folder that is moved.
             version = client.create_model_version(
                 self.name,
-                f"runs:/{self._run_id}/{place}",
-                self._run_id,
+                f"runs:/{self._run.info.run_id}/{place}",
+                self._run.info.run_id,
                 self._tags | {"sha256": sha256},
                 description=description,
             )
         return f"models:/{self.name}/{version.version}"
 
-    def _find_run(self, spec_name: str) -> Any:
+    def _find_run(self, spec_name: str, condition: str, owner: Owner) -> Run | None:
         self._client = client = Client(import_mlflow().MlflowClient(self._uri, self._uri))
         names = dict.fromkeys([backend.experiment_name(spec_name), spec_name])
         experiments = [e.experiment_id for e in map(client.get_experiment_by_name, names) if e]
-        condition = f"tags.level = 'model' and tags.revision = '{self._revision}'"
+        condition = f"tags.level = 'model' and {condition}"
         runs = client.search_runs(experiments, condition, max_results=50_000) if experiments else []
         own = [
             run
             for run in runs
             if all(run.data.params.get(key) == self._tags[key] for key in ("dataset", "model"))
         ]
-        own.sort(key=lambda run: run.data.tags.get("current") != "yes")
-        return own[0] if own else None
+
+        def fitness(run: Run) -> tuple[bool, bool]:
+            """On a shared server, a colleague's folder may have the same results."""
+            return owner.owns(run.data.tags, spec_name), run.data.tags.get("current") == "yes"
+
+        return max(own, key=fitness, default=None)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from harness.analysis.changes import Change, Changes, Compared, Footing, Gate
+from harness.analysis.changes import Change, Changes, Compared, Footing, Gate, deciding
 from harness.analysis.pairing import Obstacle
 from harness.metrics import METRICS
 from harness.numerals import in_words, interval, number, p_value, score_scale
@@ -46,7 +46,10 @@ def blocks(found: Changes) -> Iterator[Block]:
     if found.gate:
         yield Heading("Gate")
         yield Paragraph(gate_text(found.gate), "lead")
-        if any((each.scope, each.verdict) == ("holdout", "worse") for each in found.changes):
+        if any(
+            each.verdict == "worse" and each not in deciding(found.changes)
+            for each in found.changes
+        ):
             yield Paragraph(
                 "A model is worse on the holdout. The gate does not count that, because a new "
                 "seed alone can cause it."
@@ -73,7 +76,7 @@ def _named(side: Compared) -> str:
 
 
 def _tally(changes: list[Change]) -> str:
-    counts = Counter(change.verdict for change in changes if change.scope == "cv")
+    counts = Counter(change.verdict for change in deciding(changes))
     return f"Models: {in_words([f'{n} {verdict}' for verdict, n in counts.most_common()], 9)}."
 
 

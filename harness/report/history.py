@@ -54,6 +54,6 @@ def _score_lines(scores: list[Score]) -> Iterator[str]:
 
 
 def _score(score: Score, like: float | None) -> str:
-    mean = "failed" if score.mean is None else number(score.mean, like=like)
+    mean = "" if score.mean is None else f" {number(score.mean, like=like)}"
     held = "" if score.holdout is None else f" (holdout {number(score.holdout, like=like)})"
-    return f"{score.model} {mean}{held}"
+    return f"{score.model}{' failed' * score.failed}{mean}{held}"

@@ -100,7 +100,9 @@ def _data_edits(old: Manifest, new: Manifest, rows: tuple[RowCounts, RowCounts])
             elif not (found and was.holdout and now.holdout):  # or it only has other features too
                 found.append("the holdout changed")
         if before.context != after.context and not found:
-            found.append("its ids, times, segments or existing scores changed")
+            found.append(
+                "its ids, times or segments, or an existing or fitted model's scores, changed"
+            )
         if found:
             yield Edit("data", name, f"{name}: {'; '.join(found)}")
 

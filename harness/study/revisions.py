@@ -19,8 +19,9 @@ class Score:
     dataset: str
     model: str
     metric: str
-    mean: float | None  # None if a fold failed
+    mean: float | None  # None if a fold failed, or if the model may have seen the rows
     holdout: float | None
+    failed: bool
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,12 @@ def _outline(path: Path) -> _Outline | None:
         return None
     held = {(row["dataset"], row["model"]): row["score"] for row in summary["holdout"]}
     scores = [
-        as_record(Score, row | {"holdout": held.get((row["dataset"], row["model"]))})
+        as_record(
+            Score,
+            row
+            | {"holdout": held.get((row["dataset"], row["model"]))}
+            | {"failed": row["folds"] < row["of"]},
+        )
         for row in summary["leaderboard"]
     ]
     return _Outline(manifest, {each["name"]: each["rows"] for each in summary["datasets"]}, scores)

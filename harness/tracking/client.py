@@ -55,14 +55,19 @@ class Client:
                 return
 
     def attach(self, run: Run, folder: str, files: dict[str, bytes]) -> None:
-        """`log_artifact` remembers where a run kept its files, even after a store has moved."""
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in files.items():
+                Path(scratch, name).write_bytes(content)
+            self.attach_folder(run, folder, Path(scratch))
+
+    def attach_folder(self, run: Run, folder: str, source: Path) -> None:
+        """`log_artifacts` remembers where a run kept its files, even after a store has moved."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         place = get_artifact_repository(run.info.artifact_uri, self._client.tracking_uri)
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, content in files.items():
-                (path := Path(scratch, name)).write_bytes(content)
-                self._call(place.log_artifact, str(path), folder)
+        for file in sorted(filter(Path.is_file, source.rglob("*"))):  # each may be asked to wait
+            inside = Path(folder, file.parent.relative_to(source)).as_posix()
+            self._call(place.log_artifact, str(file), inside)
 
 
 def _wait_asked(error: Exception) -> float | None:

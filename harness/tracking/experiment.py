@@ -41,7 +41,10 @@ class Experiment:
         self._owner = Owner(folder, manifest.spec["name"], on_server)
         self._current: dict[tuple[str, str], Run] = {}  # by dataset and model
         self._earlier = defaultdict[str, list[Run]](list)  # by key
+        self._former: set[str] = set()  # the folder's tags before it was moved
         for run in client.runs(self._id, "tags.level = 'model'", deleted_too=True):
+            if FOLDER in run.data.tags and self._owns(run):
+                self._former.add(run.data.tags[FOLDER])
             if KEY in run.data.tags:
                 self._earlier[run.data.tags[KEY]].append(run)
 
@@ -87,7 +90,7 @@ class Experiment:
             tags = self._revision_tags(run, model_run_name(*names), holder) | judgement.tags
             self._writer.update(run, tags, judgement.metrics)
         self._owner.remember_place()
-        links = views.save(self._client, self._id, self._owner.tags[FOLDER])
+        links = views.save(self._client, self._id, self._owner.tags[FOLDER], self._former)
         self._attach_report(holder)
         return links
 

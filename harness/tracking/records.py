@@ -13,6 +13,7 @@ from harness.analysis.summary import Averages
 from harness.data.folds import Fold
 from harness.seeds import digest
 from harness.spec.knobs import KNOBS
+from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 from harness.study.protocol import Protocol
 from harness.study.study import Cell, Failure, ModelStudy, whole
@@ -74,6 +75,8 @@ class Recorder:
 
     def __init__(self, manifest: Manifest, protocols: list[Protocol], every_trial: bool) -> None:
         self._manifest, self.every_trial = manifest, every_trial
+        entries = Spec.model_validate(manifest.spec).models
+        self._flattered = {entry.name for entry in entries if entry.may_have_seen_rows}
         self._splits = {protocol.name: _split(protocol) for protocol in protocols}
         # The UI loads the newest 100 runs at a time. With the models first, then their folds one
         # model after another, and the trials last, a page ends inside one model's folds at most.
@@ -99,17 +102,19 @@ class Recorder:
         }
         record = LoggedRun(model_run_name(protocol.name, model.name), tags, params)
         record.inputs = self._inputs(protocol)
-        record.children = [
-            self._fold(protocol, model.name, fold, cell)
-            for fold, cell in zip(protocol.folds, model.cells, strict=True)
-        ]
+        # The folds flatter a model that may have seen their rows, and it would top their view.
+        scored = (
+            [] if model.name in self._flattered else zip(protocol.folds, model.cells, strict=True)
+        )
+        record.children = [self._fold(protocol, model.name, fold, cell) for fold, cell in scored]
         if model.failures:
             record.tags["error"] = model.failures[0].error
         else:
             unset = {knob: "default" if knob in search.defaults else "n/a" for knob in KNOBS}
             record.params = _with_settings(params, unset | typical_params(model.finished))
             record.metrics = _metrics(averages(model.finished, metric), metric)
-            record.curves = _curves(model.finished[0]) | _by_fold(model.finished, metric)
+            if record.children:
+                record.curves = _curves(model.finished[0]) | _by_fold(model.finished, metric)
             if model.holdout:
                 record.metrics[f"holdout_{metric}"] = model.holdout.scores[metric]
             if model.sweep:

@@ -47,7 +47,9 @@ class View:
         return json.dumps(state)
 
 
-def save(client: Client, experiment_id: str, folder: str | None = None) -> dict[str, str]:
+def save(
+    client: Client, experiment_id: str, folder: str | None = None, former: Iterable[str] = ()
+) -> dict[str, str]:
     """Save the views of the current runs, or of one `folder`'s. They follow from the runs alone.
 
     Returns a link to the models of each dataset, by title, to go after the server's address.
@@ -75,8 +77,9 @@ def save(client: Client, experiment_id: str, folder: str | None = None) -> dict[
                     client.set_experiment_tag(experiment_id, _SAVED + key, json.dumps(value))
                 saved.add(_SAVED + key)
                 links.setdefault(title, _link(experiment_id, viewStateShareKey=key))
+    own = tuple(f"{_SAVED}{each}-" for each in (folder, *former) if each)
     for tag in experiment.tags.keys() - saved:
-        if folder and tag.startswith(f"{_SAVED}{folder}-"):  # its dataset has left the spec
+        if tag.startswith(own):  # its dataset has left the spec, or its folder has moved
             client.delete_experiment_tag(experiment_id, tag)
     return links
 

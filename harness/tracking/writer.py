@@ -40,7 +40,7 @@ class Writer:
             self._write_children(run, record, run, is_new)
             self.update(run, {_LAYOUT: layout})
         self._end(run, record)
-        return run
+        return self._client.get_run(run.info.run_id)  # with what it now holds
 
     def _write_children(self, parent: Run, record: LoggedRun, model: Run, is_new: bool) -> None:
         parent_id = parent.info.run_id

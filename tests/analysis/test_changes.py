@@ -105,6 +105,36 @@ def test_other_folds_keep_the_scores_and_most_of_the_power(metric, folds):
     assert width(change) < 1.6 * width(compared(old, revision(frame, "lean", metric=metric))[0])
 
 
+@pytest.mark.parametrize("metric", ["mse", "r2"])
+def test_a_model_that_diverges_on_one_fold_fails_the_gate(metric):
+    frame = table(400)
+    wild = np.zeros(400)
+    wild[revision(frame, labels=(), metric=metric).datasets["d"].cv.folds[0].test] = 50
+    old, new = (
+        revision(frame.assign(full=frame["full"] + shift), labels=(), metric=metric)
+        for shift in (0, wild)
+    )
+    change, _, outcome = compared(old, new)
+    assert (change.verdict, change.low < 0 < change.high, outcome) == ("diverged", True, "failed")
+    assert compared(new, old)[2] == "passed"
+
+
+def test_a_model_that_knows_the_folds_is_gated_on_the_holdout():
+    frame = table()
+    rows = np.arange(len(frame))
+
+    def fitted(column):
+        scored, scores = revision(frame, column), as_output(frame[column].to_numpy(), 2)
+        own = {"folds": [Fold(0, 0, rows, 0)], "predictions": {"m": [scores]}}
+        holdout = replace(scored.datasets["d"].cv, **own)
+        return with_dataset(scored, holdout=holdout, seen=frozenset("m"))
+
+    change, _, outcome = compared(fitted("full"), fitted("lean"))
+    assert (change.scope, change.verdict, outcome) == ("holdout", "worse", "failed")
+    gone = with_dataset(revision(frame), cv=replace(revision(frame).datasets["d"].cv, scores={}))
+    assert compared(fitted("full"), gone)[0].verdict == "vanished"
+
+
 @given(st.integers(1, 1000), st.sampled_from(["auc", "ks", "average_precision", "brier"]))
 def test_the_same_predictions_on_other_folds_pass(seed, metric):
     frame = table(400)

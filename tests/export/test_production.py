@@ -213,9 +213,6 @@ def test_best_says_why_it_cannot_be_exported(results):
     edit_json(results / "summary.json", lambda s: s["recommendations"][0].update(model="bureau"))
     with pytest.raises(harness.InputError, match=r"recommends bureau.*nothing to export.*lightgbm"):
         export_run(results, "m.joblib")
-    edit_json(results / "summary.json", lambda summary: summary.pop("recommendations"))
-    with pytest.raises(harness.InputError, match="earlier version"):
-        fitted_model(results)
 
 
 def test_a_model_that_is_named_best_keeps_its_name(results):

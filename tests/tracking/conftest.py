@@ -4,8 +4,7 @@ from harness.tracking import backend
 
 
 @pytest.fixture(autouse=True)
-def _no_experiment_of_the_users(monkeypatch):
-    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+def _no_settings_of_the_users(monkeypatch):
     monkeypatch.delenv("HARNESS_MLFLOW_TRIALS", raising=False)
 
 

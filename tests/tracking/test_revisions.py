@@ -10,8 +10,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import joblib
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
+from harness.export.registry import Registration
 from harness.study.study import Failure
 from harness.tracking import backend, ui
 from tests.helpers import free_port, loans, mlflow_runs, trained
@@ -140,6 +143,33 @@ def test_a_folder_replaces_its_own_runs_alone(out, shared):
     logged(revised(small(), "ours2"), moved := ours.rename("moved"))
     logged(revised(small(), "copy1"), Path(shutil.copytree(moved, "copy")))
     assert current(out) == {"ours2": 2, "theirs2": 2, "copy1": 2}
+    client, runs = mlflow_runs(out, level="model")
+    views = client.get_experiment(runs[0].info.experiment_id).tags
+    assert sum(tag.endswith("-models") for tag in views) == 3  # none is left of the moved folder
+
+
+def test_a_model_is_registered_with_its_own_folders_run_even_after_a_later_revision(out, shared):
+    study, key = small(), small().datasets[0].models["linear"].key
+    logged(study, Path("ours"))
+    logged(revised(study, "later", retrained=False), Path("ours"))
+    (ours,) = [r for r in mlflow_runs(out, level="model")[1] if r.data.params["model"] == "linear"]
+    logged(study, Path("theirs"))
+    Path("bundle").mkdir()
+    Path("bundle/MLmodel").write_text("{}")
+    registration = Registration("pd", Path("ours/study"), study.manifest, "data", "linear", key)
+    assert registration.add(Path("bundle"), "", "") == "models:/pd/1"
+    assert mlflow_runs(out)[0].get_model_version("pd", "1").run_id == ours.info.run_id
+
+
+def test_a_model_that_may_know_the_folds_has_no_score_on_them(out):
+    frame = loans().dropna().assign(day=lambda rows: range(len(rows)))
+    joblib.dump(DecisionTreeClassifier().fit(frame[["debt"]], frame["status"]), "old.joblib")
+    models = [{"name": "old", "fitted": "old.joblib"}, "linear"]
+    dataset = {"time": "day", "holdout": "280"}
+    logged(trained(frame, dataset=dataset, models=models, search={"trials": 0}), out)
+    runs = mlflow_runs(out)[1]
+    (old,) = [run.data.metrics for run in runs if run.data.params["model"] == "old"]
+    assert (math.isnan(old["auc"]), old["holdout_auc"] > 0.99) == (True, True)
 
 
 def test_specs_can_share_the_experiment_that_the_environment_names(out, monkeypatch):
