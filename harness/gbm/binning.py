@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from harness.gbm.jit import Array, kernel
+from harness.gbm.bundles import Bundled, bundle_features
+from harness.gbm.intrinsics import on_stack, prefetch
+from harness.gbm.jit import Array, helper, kernel
 from harness.gbm.team import Team
 
 MISSING = 0
 MAX_BINS = 255
 _SAMPLE_ROWS = 200_000
+_BATCH = 128  # few enough rows to stay in the cache from one feature to the next
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -24,7 +27,8 @@ class Bins(NamedTuple):
     def apply(self, X: Array, team: Team) -> Array:
         """The bins of X, a row per feature: (n_features, n_rows)."""
         columns = np.empty(X.shape[::-1], np.uint8)
-        team.run(team.size_for(2 * X.size), assign_bins, X, self.edges, self.n_edges, columns)
+        features = np.arange(len(columns))
+        team.run_python(2 * X.size, assign_bins, X, features, self.edges, self.n_edges, columns)
         return columns
 
 
@@ -32,8 +36,8 @@ class BinnedData(NamedTuple):
     """Training rows in both layouts: histograms read along rows, and splits along columns."""
 
     bins: Bins
-    rows: Array  # (n_rows, n_features)
     columns: Array  # (n_features, n_rows)
+    bundled: Bundled
 
 
 def bin_data(X: Array, categorical: Array, max_bins: int, team: Team) -> BinnedData:
@@ -42,7 +46,8 @@ def bin_data(X: Array, categorical: Array, max_bins: int, team: Team) -> BinnedD
     bins = Bins(np.full((n_features, 256), np.inf), np.zeros(n_features, np.int64), categorical)
     sample: Array | slice = slice(None)
     if n_rows > _SAMPLE_ROWS:
-        sample = np.sort(np.random.default_rng(0).choice(n_rows, _SAMPLE_ROWS, replace=False))
+        sample = np.random.default_rng(0).choice(n_rows, _SAMPLE_ROWS, replace=False, shuffle=False)
+        sample.sort()
 
     def find_edges(member: int, size: int) -> None:
         for feature in range(member, n_features, size):
@@ -51,20 +56,21 @@ def bin_data(X: Array, categorical: Array, max_bins: int, team: Team) -> BinnedD
                 n_edges = int(np.fmax.reduce(X[:, feature], initial=0))
                 edges[:n_edges] = np.arange(n_edges) + 0.5
             else:
-                values = np.sort(X[sample, feature]).astype(np.float64, copy=False)
-                n_edges = _even_edges(values[: np.searchsorted(values, np.nan)], max_bins, edges)
+                values = X[:, feature][sample].copy()
+                values.sort()
+                n_edges = _even_edges(values.astype(np.float64, copy=False), max_bins, edges)
             bins.n_edges[feature] = n_edges
 
-    team.run(team.size_for(X.size), find_edges)
+    team.run_python(4 * X.size, find_edges)
     columns = bins.apply(X, team)
-    rows = np.empty(X.shape, np.uint8)
-    team.run(team.size_for(X.size), _transpose, columns, rows)
-    return BinnedData(bins, rows, columns)
+    return BinnedData(bins, columns, bundle_features(columns, bins.n_edges + 2, categorical, team))
 
 
 @kernel
 def _even_edges(values: Array, max_bins: int, edges: Array) -> int:
     """Cut sorted values midway between neighbours. A common value gets a bin to itself."""
+    while len(values) and np.isnan(values[-1]):
+        values = values[:-1]
     n_distinct = 1
     for i in range(1, len(values)):
         n_distinct += values[i] != values[i - 1]
@@ -88,29 +94,40 @@ def _even_edges(values: Array, max_bins: int, edges: Array) -> int:
 
 @kernel
 def assign_bins(
-    member: int, size: int, X: Array, edges: Array, n_edges: Array, columns: Array
+    member: int, size: int, X: Array, features: Array, edges: Array, n_edges: Array, columns: Array
 ) -> None:
-    """Binary search without branches. A block of rows takes each step together, so none waits."""
-    block = 128  # few enough rows to stay in the cache from one feature to the next
-    share = -(-len(X) // (block * size)) * block
-    for start in range(member * share, min(len(X), (member + 1) * share), block):
-        for feature in range(X.shape[1]):
-            values, out = X[start : start + block, feature], columns[feature, start : start + block]
-            steps = 64 - leading_zeros(n_edges[feature] >> 1)
-            middle = edges[feature, (1 << steps) - 1]
-            for i in range(len(values)):  # missing values lie above no edge, so they stay at 0
-                out[i] = np.uint8(values[i] == values[i]) + (np.uint8(middle < values[i]) << steps)
-            for step in range(steps - 1, -1, -1):
-                half = np.uint64(1 << step)
-                for i in range(len(values)):
-                    edge = edges[feature, np.uint8(out[i] + half - np.uint64(2))]
-                    out[i] += np.uint8(edge < values[i]) << step
+    """Write the bins of the listed features, for a few rows at a time."""
+    values, share = on_stack(np.float64, _BATCH), -(-len(X) // (_BATCH * size)) * _BATCH
+    for start in range(member * share, min(len(X), (member + 1) * share), _BATCH):
+        rows = X[start : start + _BATCH]
+        for feature in features:
+            # Columns are read across the rows, so the processor cannot foresee the next rows.
+            for i in range(0, _BATCH, 8):
+                prefetch(X, (start + _BATCH) * X.shape[1] + feature * _BATCH + i)
+            for i in range(len(rows)):
+                values[i] = rows[i, np.uint64(feature)]
+            out = columns[feature, start : start + _BATCH]
+            _search(values, edges[feature], n_edges[feature], out)
 
 
-@kernel
-def _transpose(member: int, size: int, columns: Array, rows: Array) -> None:
-    for start in range(member * 64, len(rows), size * 64):
-        for feature in range(len(columns)):
-            source, target = columns[feature, start : start + 64], rows[start : start + 64, feature]
-            for i in range(len(source)):
-                target[i] = source[i]
+@helper
+def _search(values: Array, edges: Array, n_edges: int, out: Array) -> None:
+    """Count a value's place among up to 16 spaced edges, which vectorises, and bisect the rest.
+
+    All the values take each step together, so none waits. A missing value lies above no edge.
+    """
+    below, steps = on_stack(np.int64, _BATCH), 64 - leading_zeros(n_edges >> 4)
+    for i in range(len(out)):
+        below[i] = 0
+    for first in range(0, n_edges >> steps, 4):
+        for i in range(len(out)):
+            count = 0
+            for spaced in range(1, 5):
+                count += edges[np.uint64(((first + spaced) << steps) - 1)] < values[i]
+            below[i] += count << steps
+    for step in range(steps - 1, -1, -1):
+        middles = edges[(1 << step) - 1 :]
+        for i in range(len(out)):
+            below[i] += (middles[np.uint64(below[i])] < values[i]) << step
+    for i in range(len(out)):
+        out[i] = below[i] + (values[i] == values[i])

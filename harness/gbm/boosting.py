@@ -47,7 +47,9 @@ def boost(
     `scores` has shape (n_outputs, n_rows) and starts at `loss.start`.
     """
     grower = Grower(data, weights, _rules(settings, loss, weights), settings.monotonic, team)
-    sampler = Sampler(data.rows.shape, settings.subsample, settings.colsample, settings.seed)
+    sampler = Sampler(
+        data.columns.shape[::-1], settings.subsample, settings.colsample, settings.seed
+    )
     derivatives = np.empty((*scores.shape, 2))
     while True:
         loss.derivatives(y, scores, weights, derivatives, team)

@@ -1,14 +1,15 @@
 """The fitted trees, arranged for prediction."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from harness.gbm.binning import Bins, assign_bins
 from harness.gbm.jit import Array
-from harness.gbm.team import BLOCK, Team
-from harness.gbm.tree import NODE, add_trees, scratch_space
+from harness.gbm.team import ALONE, BLOCK, Team
+from harness.gbm.tree import NODE, add_trees
 
 
 class Ensemble:
@@ -31,23 +32,27 @@ class Ensemble:
                 scores[:, first : first + BLOCK] = self._score_block(X[first : first + BLOCK])
 
         with Team(n_threads) as team:
-            team.run(min(n_threads, -(-len(X) // BLOCK)), score_blocks)
+            team.run_python(len(X) * (X.shape[1] + len(self.roots)), score_blocks)
         return scores
 
     def _score_block(self, X: Array) -> Array:
         columns = np.empty(X.shape[::-1], np.uint8)
-        assign_bins(0, 1, X, self.bins.edges, self.bins.n_edges, columns)
+        assign_bins(0, 1, X, self._used_features, self.bins.edges, self.bins.n_edges, columns)
         scores = self.start[:, None].repeat(len(X), axis=1)
-        add_trees(0, 1, self.nodes, self.roots, columns, scores, scratch_space(1))
+        ALONE.run(1, add_trees, self.nodes, self.roots, columns, scores)
         return scores
+
+    @cached_property
+    def _used_features(self) -> Array:
+        return np.unique(self.nodes["feature"][self.nodes["left"] > 0]).astype(np.int64)
 
     def staged_scores(self, X: Array) -> Iterator[Array]:
         """Raw scores after each round."""
-        columns, n_outputs = self.bins.apply(X, Team(1)), len(self.start)
+        columns, n_outputs = self.bins.apply(X, ALONE), len(self.start)
         scores = self.start[:, None].repeat(len(X), axis=1)
         for first in range(0, len(self.roots) - 1, n_outputs):
             roots = self.roots[first : first + n_outputs + 1]
-            add_trees(0, 1, self.nodes, roots, columns, scores, scratch_space(1))
+            ALONE.run(1, add_trees, self.nodes, roots, columns, scores)
             yield scores.copy()
 
     def trees(self) -> list[Array]:

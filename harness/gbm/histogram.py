@@ -1,70 +1,118 @@
 """Sum the cells of a node's rows, by feature and bin.
 
-A histogram has shape (n_features, STRIDE, 2) and lists its features in the order given.
+A histogram has shape (n_cells, 2), laid out by `bundles.py`. The cell of a feature's commonest bin
+is not to be trusted: it is what remains of the node when the others are taken away.
 """
 
-import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from typing import Any
 
+import numpy as np
+
+from harness.gbm.bundles import STRIDE, Bundled
 from harness.gbm.intrinsics import add_pair, pairs_of, prefetch
 from harness.gbm.jit import Array, helper, inlined
 
-STRIDE = 260  # a little over 256, or every feature's bin 0 would compete for one cache set
-_CHUNK = 2048  # rows that stay in the cache while each group of features takes its turn
-_AHEAD = 48
+AHEAD = 32  # rows are fetched this far in advance, so a list of rows needs as much room behind it
+_CHUNK = 1024  # rows that stay in the cache while each group of bundles takes its turn
+_GROUP_COLUMNS = 16
+_GROUP_CELLS = 2600  # about as many as the fastest cache can serve
 
 
 @inlined
-def _add_rows(
-    histogram: Array, group: tuple[int, ...], rows: Array, bins: Array, cells: Array
+def _add_four(
+    histogram: Array, group: Array, at: int, offset: Any, chosen: int, gradient: int, packed: int
 ) -> None:
-    """Add rows to a group of features, few enough that their bins fit the fastest cache."""
-    cells = pairs_of(cells)
-    width, last = np.uint64(bins.shape[1]), np.uint64(len(rows) - 1)
+    """Unrolls into constant addresses, and branches that go the same way for every row."""
+    for step in range(4):
+        position = offset + step
+        if chosen & 1 << position:
+            code = group[at + np.uint64(position)]
+            add_pair(histogram, position * STRIDE, code, gradient, packed)
+
+
+@helper
+def _add_group(
+    histogram: Array, first: int, chosen: Any, rows: Array, codes: Array, cells: Array
+) -> None:
+    """Add rows to the bundles from `first` on whose bits are set in `chosen`."""
+    cells, target = pairs_of(cells), histogram[first * STRIDE :]
+    width, group = np.uint64(codes.shape[1]), codes[0, first:]
     for i in range(len(rows)):
-        later = np.uint64(rows[min(np.uint64(i + _AHEAD), last)])
-        prefetch(bins, later * width + np.uint64(group[-1]))
+        later, row = np.uint64(rows[i + AHEAD]), rows[i]
+        prefetch(group, later * width + np.uint64(_GROUP_COLUMNS // 2))
         prefetch(cells, later + later)
-        row = rows[i]
+        gradient, packed, at = cells[row, 0], cells[row, 1], row * width
+        _add_four(target, group, at, np.int64(0), chosen, gradient, packed)
+        if chosen >> 4:
+            _add_four(target, group, at, np.int64(4), chosen, gradient, packed)
+            if chosen >> 8:
+                _add_four(target, group, at, np.int64(8), chosen, gradient, packed)
+                if chosen >> 12:
+                    _add_four(target, group, at, np.int64(12), chosen, gradient, packed)
+
+
+@inlined
+def _add_dense(histogram: Array, dense: Array, rows: Array, bundled: Bundled, cells: Array) -> None:
+    for start in range(0, len(rows), _CHUNK):
+        done = 0
+        while done < len(dense):
+            first, chosen, n_cells = dense[done], np.int64(0), 0
+            for bundle in dense[done:]:
+                n_cells += bundled.bundles[bundle].n_cells
+                if bundle >= first + _GROUP_COLUMNS or n_cells > _GROUP_CELLS:
+                    break
+                chosen, done = chosen | 1 << (bundle - first), done + 1
+            _add_group(histogram, first, chosen, rows[start : start + _CHUNK], bundled.codes, cells)
+
+
+@helper
+def _add_sparse(histogram: Array, rows: Array, starts: Array, listed: Array, cells: Array) -> None:
+    for row in rows:
         gradient, packed = cells[row, 0], cells[row, 1]
-        for position in range(len(group)):
-            cell = np.uint64(position * STRIDE) + bins[row, np.uint64(group[position])]
-            add_pair(histogram, cell, gradient, packed)
+        for at in range(starts[row], starts[row + np.uint64(1)]):
+            add_pair(histogram, 0, listed[at], gradient, packed)
+
+
+@inlined
+def _span(bundle: Any) -> slice:
+    return slice(bundle.first_cell, bundle.first_cell + bundle.n_cells)
 
 
 @helper
 def build_histogram(
-    histogram: Array, features: Array, n_edges: Array, rows: Array, bins: Array, cells: Array
+    histogram: Array, summed: Array, rows: Array, bundled: Bundled, cells: Array
 ) -> None:
-    for position in range(len(features)):
-        used = pairs_of(histogram[position, : n_edges[features[position]] + 2])
-        for b in range(len(used)):
-            used[b, 0] = used[b, 1] = 0
-    for start in range(0, len(rows), _CHUNK):
-        chunk = rows[start : start + _CHUNK]
-        done = 0
-        while done < len(features):
-            target, rest = histogram[done:], features[done:]
-            # Groups of constant size unroll, with their features held in registers.
-            if len(rest) >= 8:
-                _add_rows(target, to_fixed_tuple(rest, 8), chunk, bins, cells)
-                done += 8
-            elif len(rest) >= 5:
-                _add_rows(target, to_fixed_tuple(rest, 5), chunk, bins, cells)
-                done += 5
-            elif len(rest) >= 2:
-                _add_rows(target, to_fixed_tuple(rest, 2), chunk, bins, cells)
-                done += 2
-            else:
-                _add_rows(target, to_fixed_tuple(rest, 1), chunk, bins, cells)
-                done += 1
+    """Fill the cells of the `summed` bundles."""
+    n_dense = 0
+    for bundle in summed:
+        own = pairs_of(histogram[_span(bundled.bundles[bundle])])
+        for cell in range(len(own)):
+            own[cell, 0] = own[cell, 1] = 0
+        n_dense += bundle < bundled.codes.shape[1]
+    _add_dense(histogram, summed[:n_dense], rows, bundled, cells)
+    if n_dense < len(summed):
+        _add_sparse(histogram, rows, bundled.sparse_starts, bundled.sparse_cells, cells)
 
 
 @helper
-def subtract_histogram(parent: Array, child: Array, features: Array, n_edges: Array) -> None:
-    """Turn the parent's histogram into that of the child's sibling."""
-    for position in range(len(features)):
-        target, source = pairs_of(parent[position]), pairs_of(child[position])
-        for b in range(n_edges[features[position]] + 2):
-            target[b, 0] -= source[b, 0]
-            target[b, 1] -= source[b, 1]
+def add_histogram(histogram: Array, other: Array, searched: Array, bundles: Array) -> None:
+    """Add what another member found in its rows."""
+    for bundle in searched:
+        span = _span(bundles[bundle])
+        own, theirs = pairs_of(histogram[span]), pairs_of(other[span])
+        for cell in range(len(own)):
+            own[cell, 0] += theirs[cell, 0]
+            own[cell, 1] += theirs[cell, 1]
+
+
+@helper
+def unbundle(histogram: Array, parts: Array) -> None:
+    """Fill the cells of bundled features from those of their bundles' codes, without a branch."""
+    histogram, parts = pairs_of(histogram), pairs_of(parts)
+    gradient = packed = previous = 0
+    for i in range(len(parts)):
+        cell, code = parts[i, 0], parts[i, 1]
+        same = -np.int64(cell == previous)
+        histogram[cell, 0] = gradient = (gradient & same) + histogram[code, 0]
+        histogram[cell, 1] = packed = (packed & same) + histogram[code, 1]
+        previous = cell

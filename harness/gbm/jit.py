@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -42,12 +44,49 @@ def kernel(function: Function) -> Function:
         config.CACHE_DIR = usual
 
 
+class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is optimised and assembled only as part of a kernel.
+
+    Numba would do both again at every level of calls, which doubles the time of the first compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        defined = [(f, f.linkage) for f in self._final_module.functions if not f.is_declaration]
+        for function, _ in defined:
+            function.linkage = "available_externally"  # a definition that yields no machine code
+        super()._finalize_final_module()
+        for function, linkage in defined:
+            function.linkage = linkage
+
+
+class _SeparateCode(_HelperCode):
+    """Code that is never inlined, so that its loops have all the registers to themselves."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and not function.linkage:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        code = _HelperCode if self.state.flags.forceinline else _SeparateCode
+        self.state.library = code(self.state.targetctx.codegen(), "helper")
+        return super().define_pipelines()
+
+
+_HELPER = {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler, **_OPTIONS}
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=False, **_HELPER)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the loops that call it, so that they can be vectorised."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_HELPER)(function))

@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.gbm import loss_kernels as kernels
 from harness.gbm.jit import Array
-from harness.gbm.team import BLOCK, Team
+from harness.gbm.team import Team
 
 
 class Loss(ABC):
@@ -183,8 +183,7 @@ class MulticlassLogLoss(Loss):
     def derivatives(
         self, y: Array, scores: Array, weights: Array | None, out: Array, team: Team
     ) -> None:
-        size = team.size_for(2 * scores.size)
-        team.run(size, kernels.softmax_derivatives, y, scores, out, np.empty((size, 2, BLOCK)))
+        team.run(team.size_for(2 * scores.size), kernels.softmax_derivatives, y, scores, out)
 
     def of_rows(self, y: Array, scores: Array) -> Array:
         shifted = scores - scores.max(axis=0)
@@ -193,7 +192,7 @@ class MulticlassLogLoss(Loss):
 
     def to_prediction(self, scores: Array) -> Array:
         probabilities = np.empty(scores.shape[::-1])
-        kernels.softmax(scores, probabilities)
+        kernels.softmax(scores, probabilities.reshape(-1))
         return probabilities
 
 

@@ -21,9 +21,13 @@ class Sampler:
         # Sixteen random bits a row are plenty, and four times as quick to draw as a double.
         bits = self._rng.bit_generator.random_raw(self._n_rows // 4 + 1)
         draws = np.asarray(bits).view(np.uint16)[: self._n_rows]
-        return np.asarray(draws <= max(int(self._subsample * 2**16), draws.min()))
+        in_bag = draws <= int(self._subsample * 2**16)
+        return np.asarray(in_bag if in_bag.any() else draws == draws.min())
 
     def draw_features(self) -> Array:
         if self._n_drawn == len(self._all_features):
             return self._all_features
-        return np.sort(self._rng.permutation(self._all_features)[: self._n_drawn])
+        features = self._all_features.copy()
+        self._rng.shuffle(features)
+        features[: self._n_drawn].sort()
+        return features[: self._n_drawn]

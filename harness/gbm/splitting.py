@@ -1,4 +1,4 @@
-"""Find the split of a node that lowers the loss most, from its histogram."""
+"""Find the split on one feature that lowers the loss most, from its histogram."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.gbm.binning import MISSING
 from harness.gbm.fixed_point import Units, count_of, hessian_of
-from harness.gbm.intrinsics import pairs_of
+from harness.gbm.intrinsics import on_stack, pairs_of
 from harness.gbm.jit import Array, helper, inlined
 
 _MIN_CATEGORY_ROWS = 10  # a rarer category has no place of its own in the order
@@ -125,7 +125,7 @@ def _sum_ordered(cells: Array, sums: Array) -> int:
 @helper
 def _sum_categories(cells: Array, parent: Parent, rules: Rules, units: Units, sums: Array) -> int:
     """Running sums over the common categories by smoothed mean gradient, with bins in sums[3]."""
-    keys, order = sums[2].view(np.float64), sums[3]
+    keys, order = on_stack(np.float64, 256), sums[3]
     row_hessian = hessian_of(parent.packed, units) / count_of(parent.packed, units)
     n_sums = 0
     for b in range(1, len(cells)):
@@ -149,7 +149,7 @@ def _sum_categories(cells: Array, parent: Parent, rules: Rules, units: Units, su
 
 
 @helper
-def _describe_set(best: Any, order: Array, cut: int, rest_left: bool, n_bins: int) -> None:
+def _describe_set(best: Any, order: Array, cut: Any, rest_left: bool, n_bins: int) -> None:
     """Categories up to the cut go left; missing and rare ones go together."""
     for word in range(4):
         best.bins[word] = 0
@@ -172,49 +172,45 @@ def _describe_range(best: Any, cells: Array) -> None:
     best.last = (last + following - 1) // 2 if following < len(cells) else 255
 
 
+@inlined
+def price_of_split(value: float, rules: Rules) -> float:
+    """One more leaf pays the penalties once more."""
+    return rules.l2 * (value * value) + 2 * rules.l1 * abs(value)
+
+
 @helper
-def find_split(
-    histogram: Array,
-    features: Array,
-    n_edges: Array,
-    categorical: Array,
-    monotonic: Array,
+def split_feature(
+    cells: Array,
+    categorical: bool,
+    direction: int,
     parent: Parent,
     rules: Rules,
     units: Units,
-    sums: Array,
     best: Any,
-) -> None:
-    """Write the best split to `best`, with gain 0 if there is none. `sums` is working memory."""
-    # One more leaf pays the penalties once more; anything smaller than the last term is rounding.
-    price = rules.l2 * parent.value**2 + 2 * rules.l1 * abs(parent.value)
-    best.gain = price + 1e-24 * hessian_of(parent.packed, units) * parent.value**2
-    winner = -1
-    for position in range(len(features)):
-        feature = features[position]
-        cells = histogram[position, : n_edges[feature] + 2]
-        if categorical[feature]:
-            n_sums = _sum_categories(cells, parent, rules, units, sums)
-        else:
-            n_sums = _sum_ordered(pairs_of(cells[1:]), sums)
-        if n_sums == 0:
-            continue
-        # Rows with no place in the order (missing, or of a rare category) try both sides.
-        rest = (parent.gradient - sums[0, n_sums - 1], parent.packed - sums[1, n_sums - 1])
-        for rest_side in range(2 if rest[1] else 1):
-            extra = (rest[0] * rest_side, rest[1] * rest_side)
-            cut = _best_cut(sums, n_sums, extra, monotonic[feature], parent, rules, units, best)
-            if cut < 0:
-                continue
-            winner, best.feature = position, feature
-            left_is_larger = 2 * count_of(best.packed, units) > count_of(parent.packed, units)
-            rest_left = rest_side == 1 if rest[1] else left_is_larger
-            best.first = MISSING if rest_left else 1
-            if categorical[feature]:
-                _describe_set(best, sums[3, :n_sums], cut, rest_left, len(cells))
-    if winner < 0:
-        best.gain = 0.0
-        return
-    best.gain -= price
-    if not categorical[best.feature]:
-        _describe_range(best, histogram[winner, : n_edges[best.feature] + 2])
+) -> bool:
+    """Write a feature's best split to `best`, if it gains more."""
+    sums = on_stack(np.int64, 4, 272)
+    if categorical:
+        n_sums = _sum_categories(cells, parent, rules, units, sums)
+    else:
+        n_sums = _sum_ordered(pairs_of(cells[1:]), sums)
+    if n_sums == 0:
+        return False
+    # Rows with no place in the order (missing, or of a rare category) try both sides.
+    rest = (parent.gradient - sums[0, n_sums - 1], parent.packed - sums[1, n_sums - 1])
+    cut, rest_left = np.int64(-1), False
+    for rest_side in range(2 if rest[1] else 1):
+        extra = (rest[0] * rest_side, rest[1] * rest_side)
+        better = _best_cut(sums, n_sums, extra, direction, parent, rules, units, best)
+        if better >= 0:
+            cut, rest_left = np.int64(better), rest_side == 1
+    if cut < 0:
+        return False
+    if not rest[1]:  # there are none yet: they will follow the larger side
+        rest_left = 2 * count_of(best.packed, units) > count_of(parent.packed, units)
+    best.first = MISSING if rest_left else 1
+    if categorical:
+        _describe_set(best, sums[3, :n_sums], cut, best.first == MISSING, len(cells))
+    else:
+        _describe_range(best, cells)
+    return True

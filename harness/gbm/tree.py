@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from harness.gbm.jit import Array, helper, inlined, kernel
-from harness.gbm.team import BLOCK, Team, my_blocks
+from harness.gbm.intrinsics import look_up_bits, on_stack
+from harness.gbm.jit import Array, helper, inlined
+from harness.gbm.team import BLOCK, Team, my_blocks, shared
 
 NODE = np.dtype(
     [
@@ -22,7 +22,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
-_MAX_SWEEPS = 500  # beyond this, walking is faster
+_MOST_SWEPT_NODES = 512  # a leaf's slot is one byte
 _MIN_SWEPT_ROWS = 16
 
 
@@ -59,6 +59,15 @@ def _move(slots: Array, column: Array, first: Any, last: Any, source: Any, targe
 
 
 @helper
+def _mark_set(column: Array, bins: Array, marks: Array) -> None:
+    """Make a row's mark other than 0 if its bin is in the set."""
+    for start in range(0, len(column) - 31, 32):
+        look_up_bits(column, start, bins, marks)
+    for i in range(len(column) & ~31, len(column)):
+        marks[i] = in_set(column[i], bins)
+
+
+@helper
 def _sweep(tree: Array, columns: Array, start: int, slots: Array, slot_of: Array) -> None:
     """Give each row the one-byte slot of its leaf, by trying every split on all the rows.
 
@@ -66,7 +75,7 @@ def _sweep(tree: Array, columns: Array, start: int, slots: Array, slot_of: Array
     """
     for i in range(len(slots)):
         slots[i] = 0
-    slot_of[0] = 0
+    slot_of[0], marks = 0, on_stack(np.uint8, BLOCK)
     for at in range(len(tree)):
         node = tree[at]
         if not node.left:
@@ -74,56 +83,29 @@ def _sweep(tree: Array, columns: Array, start: int, slots: Array, slot_of: Array
         source, target = slot_of[at], np.uint8((node.left + 1) // 2)
         slot_of[node.left], slot_of[node.left + 1] = target, source
         column = columns[node.feature, start : start + len(slots)]
-        if not node.categorical:
-            _move(slots, column, node.first, node.last, source, target)
-            continue
-        for word in range(4):
-            bits = node.bins[word]
-            while bits:
-                bin_ = np.uint8(64 * word + np.int64(trailing_zeros(bits)))
-                _move(slots, column, bin_, bin_, source, target)
-                bits &= bits - np.uint64(1)
+        first, last = node.first, node.last
+        if node.categorical:
+            _mark_set(column, node.bins, marks)
+            column, first, last = marks, np.uint8(1), np.uint8(255)
+        _move(slots, column, first, last, source, target)
 
 
-@helper
-def _sweepable(tree: Array) -> bool:
-    sweeps = 0
-    for node in tree:
-        if node.left and node.categorical:
-            for bits in node.bins:
-                while bits:
-                    sweeps += 1
-                    bits &= bits - np.uint64(1)
-    return len(tree) < 512 and len(tree) // 2 + sweeps <= _MAX_SWEEPS
-
-
-def scratch_space(size: int) -> Array:
-    """Working memory for `add_trees`: for each member, its slots, `slot_of` and leaf values."""
-    return np.empty((size, BLOCK + 512 + 256 * 8), np.uint8)
-
-
-@kernel
+@shared
 def add_trees(
-    member: int,
-    size: int,
-    nodes: Array,
-    roots: Array,
-    columns: Array,
-    scores: Array,
-    scratch: Array,
+    member: int, size: int, nodes: Array, roots: Array, columns: Array, scores: Array
 ) -> None:
     """Add the trees `nodes[roots[t]:roots[t + 1]]` to the rows of `scores` in turn."""
-    slot_of = scratch[member, BLOCK : BLOCK + 512]
-    values = scratch[member, BLOCK + 512 :].view(np.float64)
+    all_slots, slot_of = on_stack(np.uint8, BLOCK), on_stack(np.uint8, _MOST_SWEPT_NODES)
+    values = on_stack(np.float64, 256)
     for start in my_blocks(member, size, scores.shape[1]):
         for t in range(len(roots) - 1):
             tree = nodes[roots[t] : roots[t + 1]]
             out = scores[t % len(scores), start : start + BLOCK]
-            if len(out) < _MIN_SWEPT_ROWS or not _sweepable(tree):
+            if len(out) < _MIN_SWEPT_ROWS or len(tree) >= _MOST_SWEPT_NODES:
                 for i in range(len(out)):
                     out[i] += tree[_walk(tree, columns, np.uint64(start + i))].value
                 continue
-            slots = scratch[member, : len(out)]
+            slots = all_slots[: len(out)]
             _sweep(tree, columns, start, slots, slot_of)
             for at in range(len(tree)):  # a leaf comes after the ancestors whose slot it took
                 values[slot_of[at]] = tree[at].value
@@ -134,4 +116,4 @@ def add_trees(
 def add_tree(tree: Array, columns: Array, scores: Array, team: Team) -> None:
     """Add one tree's values to a vector of scores."""
     size, roots = team.size_for(len(scores)), np.array([0, len(tree)])
-    team.run(size, add_trees, tree, roots, columns, scores[None], scratch_space(size))
+    team.run(size, add_trees, tree, roots, columns, scores[None])

@@ -96,10 +96,10 @@ class ScratchGBM(Booster):
 
     @classmethod
     def warm_up(cls) -> None:
-        X = np.arange(6, dtype=np.float32).reshape(3, 2)
+        X = np.eye(300, 2, dtype=np.float32)  # enough rows for its columns to be bundled
         for n_classes in (0, 2, 3):
             model = cls(Setup("scratch_gbm", n_classes, cls.defaults | {"rounds": 1}))
-            model.fit(Sample(X, np.arange(3.0) % (n_classes or 3), None))
+            model.fit(Sample(X, np.arange(300.0) % (n_classes or 3), None))
             model.predict(X)
 
 

@@ -26,7 +26,7 @@ def test_bins_follow_their_edges_and_part_few_values(values, max_bins):
     data = bin_data(values[:, None], np.array([False]), max_bins, Team(1))
     edges, known = data.bins.edges[0, : data.bins.n_edges[0]], ~np.isnan(values)
     expected = np.where(known, 1 + np.searchsorted(edges, values), 0)
-    assert data.columns[0].tolist() == data.rows[:, 0].tolist() == expected.tolist()
+    assert data.columns[0].tolist() == expected.tolist()
     assert len(edges) < max_bins
     if (n_distinct := len(np.unique(values[known].clip(-1e308)))) <= max_bins:
         assert len(np.unique(expected[known])) >= n_distinct
@@ -52,7 +52,7 @@ def test_the_grower_matches_a_naive_tree(seed, n_features, depth, min_leaf, l1, 
     tree = grower.grow(np.column_stack([gradients, hessians]), in_bag, np.arange(n_features))
     add_tree(tree, data.columns, values := np.zeros(150), Team(1))
     expected = naive_tree(
-        data.rows, gradients, hessians, np.flatnonzero(in_bag), depth, min_leaf, l1, l2
+        data.columns.T, gradients, hessians, np.flatnonzero(in_bag), depth, min_leaf, l1, l2
     )
     np.testing.assert_allclose(values[in_bag], expected[in_bag], atol=1e-9)
 
@@ -100,7 +100,7 @@ def test_compiled_code_is_cached_outside_the_install_and_never_stale(tmp_path):
     (copy.parent / "__init__.py").write_text("")
     script = (
         "import numpy as np; from harness.gbm.loss_kernels import squared_derivatives as f;"
-        "out = np.zeros((9, 2)); f(0, 1, np.ones(9), np.zeros(9), out);"
+        "out = np.zeros((9, 2)); f(np.zeros(1, int), 1, np.ones(9), np.zeros(9), out);"
         "print(out[0, 1], len(f.stats.cache_hits))"
     )
 
