@@ -21,7 +21,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 DEPTH, RATE, LEAF, L2 = 6, 0.1, 20, 1.0
-ROUNDS, ROUNDS_IF_HUGE, HUGE = 100, 30, 10**7  # huge is this many values
+ROUNDS, HUGE = 100, 10**7  # huge is this many values
 SAMPLED = {"subsample": 0.8, "colsample": 0.5}
 BATCH_ROWS = 10_000  # a smaller test set is repeated, to make a batch
 SETTLING_SECONDS = 0.03  # the previous library's threads keep spinning for a while
@@ -267,7 +267,7 @@ def main():
         help="another table: its path, its target, and any columns to drop",
     )
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, help="the same number for every case")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--memory", action="store_true", help="measure peak memory, not time")
     parser.add_argument("--fit", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -295,10 +295,9 @@ def main():
         data = case.load()
         for function in LIBRARIES.values() if not results else [ours]:
             warm_up(function, data)
-        rounds = args.rounds or (ROUNDS if data.X.size < HUGE else ROUNDS_IF_HUGE)
         for suffix, sampling in [("", {}), (", sampled", SAMPLED)][: 1 + (case.kind == "real")]:
             for threads in args.threads:
-                run = Run(threads, rounds, **sampling)
+                run = Run(threads, args.rounds, **sampling)
                 results.append(compare(name + suffix, case.kind, data, run))
     print_bars(pd.DataFrame(results))
 
