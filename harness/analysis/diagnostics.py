@@ -5,7 +5,7 @@ import pandas as pd
 
 from harness.analysis.averages import typical_params
 from harness.analysis.evidence import Evidence
-from harness.analysis.findings import findings
+from harness.analysis.findings import findings, heavy_tail
 from harness.analysis.summary import Curves, Diagnosis, Reliability, Roc
 from harness.arrays import Array
 from harness.metrics import ranked_counts
@@ -19,6 +19,7 @@ def diagnose(evidence: Evidence, model: str) -> Diagnosis:
     rows, predictions = evidence.tested, evidence.study.out_of_fold(model)
     out_of_bag = [cell.out_of_bag for cell in cells if cell.out_of_bag is not None]
     binary = evidence.protocol.about.task == "binary"
+    tail = heavy_tail(rows, predictions)
     return Diagnosis(
         curves=_curves(cells[0]),
         calibration=_reliability(rows.y, predictions, rows.weights),
@@ -26,7 +27,7 @@ def diagnose(evidence: Evidence, model: str) -> Diagnosis:
         knobs=_knob_shares(cells, search),
         typical=typical_params(cells),
         out_of_bag=float(np.mean(out_of_bag)) if out_of_bag else None,
-        findings=findings(cells, search, evidence.metric),
+        findings=findings(cells, search, evidence.metric) + ([tail] if tail else []),
     )
 
 

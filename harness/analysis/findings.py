@@ -1,4 +1,4 @@
-"""Signs that a model was not at its best, or that its training scores mislead."""
+"""Signs that a model was not at its best, or that its scores mislead."""
 
 import math
 from collections.abc import Iterator
@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.analysis.summary import Finding
+from harness.arrays import Array
 from harness.metrics import Metric
 from harness.numerals import number, score_scale
 from harness.spec.schema import Range
-from harness.study.protocol import SearchSettings
+from harness.study.protocol import Context, SearchSettings
 from harness.study.study import Cell
 
+_HEAVY_SHARE, _HEAVY_ROWS = 0.1, 20  # one row has this much of the error, and that of so many rows
 _NATURAL_LIMITS = {("subsample", 1), ("colsample", 1), ("min_samples_leaf", 1), ("max_depth", 1)}
 
 
@@ -32,6 +34,20 @@ def at_ceiling(cells: list[Cell], search: SearchSettings) -> Finding | None:
         "rounds or a higher rate might improve it"
     )
     return Finding("rounds_ceiling", text) if 2 * capped >= len(cells) else None
+
+
+def heavy_tail(rows: Context, predictions: Array) -> Finding | None:
+    """A sample with one such error lacks others like it, which no interval can allow for."""
+    if predictions.ndim > 1 or not (errors := rows.weights * (rows.y - predictions) ** 2).any():
+        return None
+    share = errors.max() / errors.sum()
+    text = (
+        f"owes {share:.0%} of its squared error to one row, so its intervals may be too narrow; "
+        "the target's logarithm would give a surer comparison"
+    )
+    return (
+        Finding("heavy_tail", text) if share > max(_HEAVY_SHARE, _HEAVY_ROWS / len(rows)) else None
+    )
 
 
 def _overfits(cells: list[Cell], metric: Metric) -> Finding | None:

@@ -171,7 +171,7 @@ class Ranks:
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["rounds_ceiling", "overfits", "range_edge"]
+    kind: Literal["rounds_ceiling", "overfits", "range_edge", "heavy_tail"]
     text: str
 
 

@@ -166,6 +166,7 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
         doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
     doubts += filter(None, [why.dominant_features(views)])
+    doubts += _about_the_tails(views[0])
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
     if spec.sweep and (details := views[0].dataset.details):
         doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])
@@ -185,6 +186,11 @@ def _about_the_data(views: list[View]) -> Iterator[str]:
         yield warnings[0]
     elif warnings:
         yield f"See the {len(warnings)} warning(s) under Data and protocol."
+
+
+def _about_the_tails(view: View) -> list[str]:
+    own = [(model, found) for model, drawn in view.drawn.items() for found in drawn.findings]
+    return [f"{model} {found.text}." for model, found in own if found.kind == "heavy_tail"][:1]
 
 
 def _about_the_tuning(view: View) -> Iterator[str]:

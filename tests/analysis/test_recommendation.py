@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness.analysis.ranks import across_datasets
@@ -205,3 +206,12 @@ def test_a_sweep_whose_claims_are_about_time_is_headlined_by_time():
         claims=[{"model": "constant", "beats": "long", "metric": "fit_seconds"}],
     )
     assert "from 100 to 1.0, the time to fit goes" in first_screen(summarise(study), study)
+
+
+@pytest.mark.parametrize("outlier", [0, 30])
+def test_the_first_screen_doubts_an_error_that_one_row_dominates(outlier):
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    frame = pd.DataFrame({"x": x, "y": x + noise + outlier * (np.arange(300) == 7)})
+    study = trained(frame, "y", models=["linear", "constant"], search={"trials": 0})
+    doubts = first_screen(summarise(study), study)
+    assert ("of its squared error to one row" in doubts) == bool(outlier)
