@@ -31,7 +31,7 @@ reference: $(INSTALLED)
 	$(BIN)/python benchmarks/keep_reference.py $(ALL:%=results/%)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -73,7 +73,8 @@ def test_its_own_labels_and_their_order_do_not_matter(bad, good):
 def test_a_booster_of_categories_gets_the_codes_that_the_spec_calls_missing():
     frame = LOANS.assign(home=LOANS["home"].replace("None", "other"), branch=np.arange(300) % 3)
     own = frame.drop(columns="status").astype({"home": "category", "branch": "category"})
-    model = LGBMClassifier(n_estimators=20, min_child_samples=5, verbose=-1).fit(own, BAD)
+    model = LGBMClassifier(n_estimators=20, min_child_samples=5, n_jobs=1, verbose=-1)
+    model.fit(own, BAD)
     outputs, _ = scored(model, frame, missing=["rent"], categorical=["branch"])
     assert outputs[:, 1] == pytest.approx(model.predict_proba(own)[:, 1])
 

@@ -63,11 +63,9 @@ def test_lightgbm_can_build_histograms_by_column():
         ("xgboost", {"rate_drop": 0.5}, "booster: dart"),
         ("xgboost", {"gamma": -1}, "gamma|min_split_loss"),
         ("xgboost", {"booster": "gblinear"}, "cannot train"),
-        ("catboost", {"n_estimators": 5}, "knob"),
         ("catboost", {"od_wait": 5}, "cannot take effect"),
         ("catboost", {"min_child_samples": 50}, "grow_policy"),
         ("catboost", {"max_bin": 9, "border_count": 9}, "only one"),
-        ("hist_gbm", {"n_iter_no_change": 3}, "cannot take effect"),
         ("random_forest", {"bootstrap": False, "oob_score": True}, "bootstrap"),
     ],
 )
@@ -75,3 +73,12 @@ def test_a_setting_that_cannot_work_is_refused_before_training(kind, native, wor
     with pytest.raises(InputError, match=words) as refusal:
         config_of(kind, native)
     assert refusal.value.place[0] == "native"
+
+
+@pytest.mark.parametrize(
+    ("kind", "word", "knob"),
+    [("catboost", "n_estimators", "rounds"), ("hist_gbm", "n_iter_no_change", "patience")],
+)
+def test_a_setting_that_has_a_knob_is_sent_to_it(kind, word, knob):
+    with pytest.raises(InputError, match=rf"native\.{word}: .*'{knob}'"):
+        config_of(kind, {word: 3})
