@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.records import Record
 from harness.report import changes as changes_report
 from harness.report import history as history_report
-from harness.report.markdown import as_markdown
+from harness.report.render import as_markdown
 from harness.study.revision_log import timeline
 from harness.study.revisions import PREVIOUS, History
 from harness.study.snapshot import Snapshot

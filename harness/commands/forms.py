@@ -12,7 +12,7 @@ def show(record: object, blocks: Iterable[Block], form: str) -> None:
     if form == "json":
         print(json.dumps(plain(record), indent=1))
     elif form == "markdown":
-        from harness.report.markdown import as_markdown  # it brings in Matplotlib
+        from harness.report.render import as_markdown  # it brings in Matplotlib
 
         print(as_markdown(blocks), end="")
     else:

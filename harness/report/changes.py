@@ -46,10 +46,8 @@ def blocks(found: Changes) -> Iterator[Block]:
     if found.gate:
         yield Heading("Gate")
         yield Paragraph(gate_text(found.gate), "lead")
-        if any(
-            each.verdict == "worse" and each not in deciding(found.changes)
-            for each in found.changes
-        ):
+        counted = deciding(found.changes)
+        if any(each.verdict == "worse" and each not in counted for each in found.changes):
             yield Paragraph(
                 "A model is worse on the holdout. The gate does not count that, because a new "
                 "seed alone can cause it."

@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 
 import jinja2
 import matplotlib.style
@@ -71,6 +71,21 @@ def _drawing() -> Iterator[None]:
 def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
     contents = Contents(summary, manifest)
     opening, body = contents.opening, contents.body
+    about = {"title": contents.title, "colours": contents.colours}
+    return {
+        name: _templates().get_template(name).render(about, opening=opening, body=body).encode()
+        for name in ("report.html", "report.md")
+    }
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    """A few blocks on their own, such as a comment on a pull request."""
+    piece = _templates().get_template("piece.md")
+    return piece.render(blocks=blocks).strip("\n") + "\n"
+
+
+@cache
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=jinja2.select_autoescape(),
@@ -78,12 +93,8 @@ def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"kind": lambda block: type(block).__name__, "md": as_markdown_text}
-    about = {"title": contents.title, "colours": contents.colours}
-    return {
-        name: environment.get_template(name).render(about, opening=opening, body=body).encode()
-        for name in ("report.html", "report.md")
-    }
+    environment.filters |= {"kind": lambda block: type(block).__name__, "md": _as_markdown_text}
+    return environment
 
 
 def _body(
@@ -127,7 +138,7 @@ def _evidence(view: View, spec: Spec) -> Iterator[Block]:
         yield from reasons.reasons(view, details) if view.drawn else ()
 
 
-def as_markdown_text(text: str) -> str:
+def _as_markdown_text(text: str) -> str:
     text = re.sub(
         r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split())
     )

@@ -16,7 +16,7 @@ from harness.data.folds import Fold, make_folds
 from harness.machine import this_machine
 from harness.metrics import as_output, get_metric
 from harness.report.changes import blocks
-from harness.report.markdown import as_markdown
+from harness.report.render import as_markdown
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context
