@@ -65,10 +65,14 @@ class InProcess:
     """An executor that spares a test the start of a worker."""
 
     def __init__(self, datasets):
-        self.datasets = datasets
+        self.datasets, self.waiting = datasets, {}
 
-    def run(self, batches):
-        return ((batch, batch.run(self.datasets[batch.data])) for batch in batches)
+    def submit(self, batch, rank):
+        self.waiting[rank] = batch
+
+    def next_outcome(self):
+        batch = self.waiting.pop(min(self.waiting))
+        return batch, batch.run(self.datasets[batch.data])
 
 
 def outcomes_of(jobs, datasets, scheduler=None):

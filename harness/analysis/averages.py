@@ -21,6 +21,7 @@ def averages(cells: list[Cell], metric: str) -> Averages:
         std=float(np.std(scores[metric], ddof=1)),
         scores={name: float(np.mean(values)) for name, values in scores.items()},
         **{name: float(np.mean([cell.cost(name) for cell in cells])) for name in COSTS},
+        shared_tune_seconds=float(np.mean([cell.timing.shared_tune_seconds for cell in cells])),
     )
 
 

@@ -69,17 +69,20 @@ def _knob_shares(cells: list[Cell], search: SearchSettings) -> dict[str, float]:
     """
     if search.trials < 5:
         return {}
-    scores = pd.DataFrame(
-        [[t.screening_score for t in cell.search.trials] for cell in cells], dtype=float
-    )
+    seen = [[trial.seen_by_optuna for trial in cell.search.trials] for cell in cells]
+    scores = pd.DataFrame([[score for _, score in trials] for trials in seen], dtype=float)
     order = scores.rank(axis=1, pct=True).fillna(0.5).to_numpy().ravel()
     dummies = {}
     for knob, dimension in search.space.items():
-        values = pd.Series([trial.params[knob] for cell in cells for trial in cell.search.trials])
+        if knob not in cells[0].search.proposed_knobs(search.space):
+            continue
+        values = pd.Series([params[knob] for trials in seen for params, _ in trials])
         ranged = isinstance(dimension, Range)
         levels = np.ceil(4 * values.rank(pct=True)) if ranged else values.map(repr)
         dummies[knob] = pd.get_dummies(levels).to_numpy(float)
     alone = {knob: _explained(order, columns) for knob, columns in dummies.items()}
+    if not alone:
+        return {}
     together = _explained(order, np.hstack(list(dummies.values())))
     scale = min(1.0, together / (sum(alone.values()) or 1))
     return {knob: share * scale for knob, share in alone.items()}

@@ -45,6 +45,7 @@ class Averages:
     tune_seconds: float
     fit_seconds: float
     predict_seconds: float
+    shared_tune_seconds: float = 0.0  # the part of `tune_seconds` that other boosters share
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import importlib.util
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -102,6 +101,7 @@ class Trainer:
 
             self._note_load(len(left))
             scheduler.complete(todo, executor, note)
+        self.began = scheduler.began
         return scheduler.outcomes
 
     def _note_outcome(self, job: Job, outcome: Outcome | None) -> None:
@@ -110,8 +110,6 @@ class Trainer:
         if outcome.error:
             self.console.print(f"Failed: {job}: {outcome.error}")
         self.trained += job.trains
-        began = time.perf_counter() - outcome.seconds  # all before it was the workers' start-up
-        self.began = min(began, self.began or began)
 
     def _note_load(self, jobs_left: int) -> None:
         if self.scheduler or min(jobs_left, self.workers or 0) < joblib.cpu_count():

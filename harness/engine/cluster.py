@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import distributed
@@ -85,26 +85,26 @@ class DaskExecutor:
         except Exception as error:  # such as a worker without harness
             self._client.close()
             raise InputError(f"cannot use the cluster at {address}: {error}") from None
+        self._batches: dict[distributed.Future, Batch] = {}
+        self._ended = distributed.as_completed(loop=self._client.loop)
 
-    def run(self, batches: list[Batch]) -> Iterator[tuple[Batch, Outcome]]:
-        pending = {
-            self._client.submit(
-                _run,
-                self._name,
-                batch,
-                self._timeout,
-                priority=-rank,
-                key=f"{self._name}-{batch.key}-{uuid.uuid4().hex[:8]}",
-            ): batch
-            for rank, batch in enumerate(batches)
-        }
-        for future in distributed.as_completed(pending, loop=self._client.loop):
-            try:
-                outcome = future.result()
-            except Exception as error:  # Dask gave up on it, or the scheduler is gone
-                outcome = Outcome(error=f"{type(error).__name__}: {error}")
-            yield pending.pop(future), outcome
-            future.release()
+    def submit(self, batch: Batch, rank: int) -> None:
+        key = f"{self._name}-{batch.key}-{uuid.uuid4().hex[:8]}"
+        future = self._client.submit(
+            _run, self._name, batch, self._timeout, priority=-rank, key=key
+        )
+        self._batches[future] = batch
+        self._ended.add(future)
+
+    def next_outcome(self) -> tuple[Batch, Outcome]:
+        future = next(self._ended)
+        try:
+            outcome = future.result()
+        except Exception as error:  # Dask gave up on it, or the scheduler is gone
+            outcome = Outcome(error=f"{type(error).__name__}: {error}")
+        batch = self._batches.pop(future)
+        future.release()
+        return batch, outcome
 
     def close(self) -> None:
         self._client.close()

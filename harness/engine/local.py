@@ -1,9 +1,10 @@
 """Run jobs on this machine's cores."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from queue import PriorityQueue, SimpleQueue
 
 import joblib
 import psutil
@@ -24,18 +25,23 @@ class LocalExecutor:
         self._datasets, self._timeout, self._home = datasets, timeout, home.resolve()
         self._threads = ThreadPoolExecutor(workers)  # each only waits for its process
         self._workers: dict[int, Worker] = {}
+        self._waiting = PriorityQueue[tuple[int, Batch]]()  # no two have the same rank
+        self._ended = SimpleQueue[Future[tuple[Batch, Outcome]]]()
         self._closed = False
 
-    def run(self, batches: list[Batch]) -> Iterator[tuple[Batch, Outcome]]:
-        futures = {self._threads.submit(self._run, batch): batch for batch in batches}
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+    def submit(self, batch: Batch, rank: int) -> None:
+        self._waiting.put((rank, batch))
+        self._threads.submit(self._run_first).add_done_callback(self._ended.put)
 
-    def _run(self, batch: Batch) -> Outcome:
+    def next_outcome(self) -> tuple[Batch, Outcome]:
+        return self._ended.get().result()
+
+    def _run_first(self) -> tuple[Batch, Outcome]:
+        _, batch = self._waiting.get()
         worker = self._workers.setdefault(threading.get_ident(), Worker(self._home))
         if self._closed:
             worker.close()
-        return worker.run(batch, self._datasets[batch.data], self._timeout)
+        return batch, worker.run(batch, self._datasets[batch.data], self._timeout)
 
     def close(self) -> None:
         self._closed = True

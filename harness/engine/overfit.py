@@ -28,4 +28,6 @@ class ScoreTrainingRows(Task[TrainingScore]):
             np.random.default_rng(self.fit.encode.seed).permutation(len(train))[:_ROWS]
         )
         predictions = result_of(self.fit).pipeline.predict(rows.features)
-        return TrainingScore(self.fit.tune.metric_for(data)(rows.y, predictions, rows.weights))
+        return TrainingScore(
+            self.fit.tune.inner.metric_for(data)(rows.y, predictions, rows.weights)
+        )

@@ -14,12 +14,14 @@ from harness.engine.overfit import ScoreTrainingRows
 from harness.engine.probes import Probe
 from harness.engine.ranking import RANKER, EncodeBest, RankFeatures
 from harness.engine.selection import OuterFold, Selection
-from harness.engine.training import Encode, Fit, Predict, Tune
+from harness.engine.training import Encode, Fit, InnerProtocol, Predict, Screen, Tune
 from harness.models.pipeline import ModelConfig
 from harness.models.predictor import Interface
 from harness.seeds import seed_for
 from harness.spec.knobs import Value
 from harness.spec.schema import Spec
+
+_SUITE_DATASETS = 5  # from this many on, a run also measures what tuning buys
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class ModelPlan:
     cells: list[CellPlan]
     sweep: dict[Value, list[CellPlan]]
     halves: list[HalvesPlan]
+    untuned: list[CellPlan]  # at its library's defaults, on the first repeat
     final: FinalPlan  # part of a run only if there is a holdout; `harness export` runs it
     holdout: HoldoutPlan | None
     development: HoldoutPlan | None
@@ -74,7 +77,7 @@ class ModelPlan:
     @cached_property
     def jobs(self) -> list[Job]:
         on_holdout = [each.job for each in (self.holdout, self.development) if each]
-        return self.tuned_jobs + [halves.job for halves in self.halves] + on_holdout
+        return self.tuned_jobs + [each.job for each in self.halves + self.untuned] + on_holdout
 
 
 @dataclass(frozen=True)
@@ -111,9 +114,11 @@ class Plan:
 
 
 def make_plan(spec: Spec, inputs: list[DatasetInput]) -> Plan:
-    environments = {kind: environment(kind) for kind in sorted({m.kind for m in spec.models})}
+    configs = [c for each in inputs for m in each.models for c in (m.config, *m.sweep.values())]
+    kinds = {config.kind for config in configs} | {c.shared.kind for c in configs if c.shared}
+    environments = {kind: environment(kind) for kind in sorted(kinds)}
     models = [
-        _Planner(spec, dataset, model, environments[model.config.kind]).plan()
+        _Planner(spec, dataset, model, environments).plan()
         for dataset in sorted(inputs, key=lambda dataset: dataset.name)
         for model in sorted(dataset.models, key=lambda model: model.name)
     ]
@@ -144,7 +149,7 @@ class _Planner:
     spec: Spec
     dataset: DatasetInput
     model: ModelInput
-    environment: Environment
+    environments: dict[str, Environment]
 
     def plan(self) -> ModelPlan:
         config, folds = self.model.config, self.dataset.folds
@@ -164,6 +169,7 @@ class _Planner:
             cells,
             sweep,
             list(map(self._halves, halved)),
+            self._untuned(),
             final,
             self._scored(final, holdout, "holdout") if holdout else None,
             self._scored(final, self.model.data, "development rows") if holdout else None,
@@ -173,7 +179,8 @@ class _Planner:
         spec, name = self.spec, self.dataset.name
         outer = OuterFold(spec.cv.folds, fold_seed(spec, name, fold.repeat), fold.index)
         seed = seed_for(spec.seed, name, fold.repeat, fold.index)
-        return Encode(Selection(self.model.data.fingerprint, outer), config, self.environment, seed)
+        rows = Selection(self.model.data.fingerprint, outer)
+        return Encode(rows, config, self.environments[config.kind], seed)
 
     def _swept(self, fold: Fold, config: ModelConfig, value: Value) -> Encode:
         assert self.spec.sweep
@@ -190,8 +197,12 @@ class _Planner:
         return plain
 
     def _fit(self, encode: Encode) -> Fit:
-        tune = Tune(encode, self.dataset.metrics[0], self.spec.quantile, self.spec.cv.inner_folds)
-        return Fit(encode, tune)
+        inner = InnerProtocol(self.dataset.metrics[0], self.spec.quantile, self.spec.cv.inner_folds)
+        screen = None
+        if shared := encode.config.shared:
+            runs_on = self.environments[shared.kind]
+            screen = Screen(replace(encode, config=shared, environment=runs_on), inner)
+        return Fit(encode, Tune(encode, inner, screen))
 
     def _cell(self, fold: Fold, encode: Encode, probed: bool) -> CellPlan:
         fit = self._fit(encode)
@@ -199,7 +210,7 @@ class _Planner:
         rows = self.spec.explain.importance_rows
         probe = Probe(fit, rows) if probed and rows != 0 else None
         on_training = ScoreTrainingRows(fit) if probed else None
-        tasks = (*encode.stored_dependencies(), fit.tune, predict, probe, on_training)
+        tasks = (*fit.tune.stored_dependencies(), fit.tune, predict, probe, on_training)
         job = Job(
             dataset=self.dataset.name,
             model=self.model.name,
@@ -221,13 +232,26 @@ class _Planner:
         purpose = f"halves of fold {cell.job.fold}"
         return HalvesPlan(replace(cell.job, purpose=purpose, tasks=tasks), pairs)
 
+    def _untuned(self) -> list[CellPlan]:
+        config, changes = self.model.config, self.model.config.adapter.library_defaults
+        if changes is None or not config.trials or len(self.spec.datasets) < _SUITE_DATASETS:
+            return []
+        folds, untuned = self.dataset.folds[: self.spec.cv.folds], config.held_at(changes)
+        cells = [self._cell(fold, self._encode(fold, untuned), False) for fold in folds]
+        return [
+            replace(cell, job=replace(cell.job, purpose=f"defaults on fold {k}", trains=False))
+            for k, cell in enumerate(cells)
+        ]
+
     def _final(self) -> FinalPlan:
         data, config = self.model.data, self.model.config
         seed = seed_for(self.spec.seed, self.dataset.name, "final")
-        fit = self._fit(Encode(Selection(data.fingerprint), config, self.environment, seed))
+        runs_on = self.environments[config.kind]
+        fit = self._fit(Encode(Selection(data.fingerprint), config, runs_on, seed))
         package = Package(fit, Interface.of(self.dataset.prepared, data))
         names = (self.dataset.name, self.model.name, "final model")
-        return FinalPlan(Job(*names, data.fingerprint, config, (fit.tune, package)), package)
+        tasks = (*fit.tune.stored_dependencies(), fit.tune, package)
+        return FinalPlan(Job(*names, data.fingerprint, config, tasks), package)
 
     def _scored(self, final: FinalPlan, rows: Dataset, purpose: str) -> HoldoutPlan:
         predict = PredictHoldout(final.package, rows.fingerprint)

@@ -58,7 +58,7 @@ class Probe(Task[Probed]):
         if output is not None:
             known = ~np.isnan(output.reshape(len(output), -1)[:, 0])
             predictions = pipeline.preprocessing.restore(output[known])
-            metric = self.fit.tune.metric_for(data)
+            metric = self.fit.tune.inner.metric_for(data)
             score = metric(train.y[known], predictions, train.weights_of(known))
         blurred = _blur(pipeline, encoded, list(shares([effects])), self.fit.encode.seed)
         return Probed(effects, score, time.perf_counter() - started, blurred)

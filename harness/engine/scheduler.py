@@ -1,6 +1,8 @@
 """Get jobs done: from the cache where it has them, else on an executor, dependencies first."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,8 +12,11 @@ from harness.engine.task import Result, Task
 
 
 class Executor(Protocol):
-    def run(self, batches: list[Batch]) -> Iterator[tuple[Batch, Outcome]]:
-        """Yield each batch as it ends, starting them in the order given."""
+    def submit(self, batch: Batch, rank: int) -> None:
+        """Of the batches that wait for a worker, that with the lowest rank starts first."""
+
+    def next_outcome(self) -> tuple[Batch, Outcome]:
+        """Wait until one of the submitted batches ends."""
 
     def close(self) -> None: ...
 
@@ -35,6 +40,7 @@ class Scheduler:
 
     def __init__(self, cache: Cache | None) -> None:
         self._cache, self.outcomes = cache, Outcomes()
+        self.began: float | None = None  # the first batch, by `perf_counter`
 
     def recall(self, jobs: list[Job]) -> list[Job]:
         """Read what the cache has, and return the jobs that still have work."""
@@ -47,27 +53,25 @@ class Scheduler:
     def complete(
         self, jobs: list[Job], executor: Executor, on_end: Callable[[Job, Outcome | None], None]
     ) -> None:
-        """Each job ends once. It has no outcome if others did its work, or failed before it."""
-        while wave := self._next_wave(jobs):
-            for batch, outcome in executor.run(list(wave)):
-                self._keep(wave[batch], outcome)
-                on_end(wave[batch], outcome)
-            ended = set(wave.values())
-            jobs = [job for job in jobs if job not in ended]
-        for job in jobs:
-            on_end(job, None)
+        """Jobs start in the order given, each as soon as it can, and each ends once.
 
-    def _next_wave(self, jobs: list[Job]) -> dict[Batch, Job]:
-        """The jobs whose dependencies are met. Of those that share a task, one goes first."""
-        wave, taken, results = {}, set[str](), self.outcomes.results
+        A job has no outcome if others did its work, or failed before it.
+        """
+        queue = _Queue(jobs, self.outcomes, executor)
         for job in jobs:
-            tasks = self.outcomes.missing(job)
-            own = {task.key for task in tasks}
-            needed = {needs.key for task in tasks for needs in task.stored_dependencies()} - own
-            if own and not own & taken and needed <= results.keys():
-                wave[Batch(job.data, job.config, tasks, {k: results[k] for k in needed})] = job
-                taken |= own
-        return wave
+            queue.offer(job)
+        while queue.running:
+            batch, outcome = executor.next_outcome()
+            began = time.perf_counter() - outcome.seconds  # after its worker had started up
+            self.began = min(began, self.began or began)
+            job = queue.running[batch]
+            self._keep(job, outcome)
+            ended = bool(outcome.error) or not self.outcomes.missing(job)
+            queue.release(batch, ended)
+            if ended:
+                on_end(job, outcome)
+        for job in list(queue.ranks):
+            on_end(job, None)
 
     def _keep(self, job: Job, outcome: Outcome) -> None:
         for key, result in outcome.results.items() if self._cache else ():
@@ -76,3 +80,37 @@ class Scheduler:
         self.outcomes.results |= outcome.results
         if outcome.error:
             self.outcomes.errors[job] = outcome.error
+
+
+class _Queue:
+    """Hands each job to the executor once its dependencies are met. No task runs twice at once."""
+
+    def __init__(self, jobs: list[Job], outcomes: Outcomes, executor: Executor) -> None:
+        self._outcomes, self._executor = outcomes, executor
+        self.ranks = {job: rank for rank, job in enumerate(jobs)}  # of those that have not ended
+        self.running: dict[Batch, Job] = {}
+        self._taken = set[str]()  # the keys of running tasks
+        self._waiting = defaultdict[str, list[Job]](list)  # by the key that they wait for
+
+    def offer(self, job: Job) -> None:
+        tasks, results = self._outcomes.missing(job), self._outcomes.results
+        tasks = tasks[: next((i + 1 for i, task in enumerate(tasks) if task.awaited), None)]
+        own = {task.key for task in tasks}
+        needed = {needs.key for task in tasks for needs in task.stored_dependencies()} - own
+        if blockers := (own & self._taken) | {key for key in needed if key not in results}:
+            self._waiting[min(blockers)].append(job)
+        elif tasks:
+            batch = Batch(job.data, job.config, tasks, {key: results[key] for key in needed})
+            self.running[batch] = job
+            self._taken |= own
+            self._executor.submit(batch, self.ranks[job])
+
+    def release(self, batch: Batch, ended: bool) -> None:
+        """Offer the jobs that waited for a batch's tasks, and its own job if that has more."""
+        job, keys = self.running.pop(batch), {task.key for task in batch.tasks}
+        self._taken -= keys
+        woken = [waiter for key in keys for waiter in self._waiting.pop(key, [])]
+        if ended:
+            del self.ranks[job]
+        for each in sorted(woken if ended else [job, *woken], key=self.ranks.__getitem__):
+            self.offer(each)

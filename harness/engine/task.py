@@ -27,6 +27,7 @@ class Task(ABC, Generic[Result]):
 
     # The record that the cache keeps. Without one, the result lives only as long as its job.
     stores: ClassVar[type | None] = None
+    awaited: ClassVar[bool] = False  # by other jobs, so it runs ahead of the rest of its own
 
     @abstractmethod
     def run(self, data: Dataset, result_of: ResultOf) -> Result: ...

@@ -1,4 +1,4 @@
-"""The chain at the heart of every cell: encode, tune, fit, predict."""
+"""The chain at the heart of every cell: encode, screen, tune, fit, predict."""
 
 import time
 from dataclasses import dataclass
@@ -14,7 +14,9 @@ from harness.machine import Machine, this_machine
 from harness.metrics import Metric, get_metric
 from harness.models.calibration import Calibration
 from harness.models.pipeline import ModelConfig, Pipeline, TrainingSet
+from harness.search.folds import InnerFolds
 from harness.search.history import SearchHistory, history_of
+from harness.search.screening import Screening, screen
 from harness.search.tuner import tune
 from harness.spec.knobs import Params
 
@@ -44,6 +46,45 @@ class Encode(Task[Encoded]):
 
 
 @dataclass(frozen=True)
+class InnerProtocol:
+    """How the candidates of a search are scored."""
+
+    metric: str
+    quantile: float
+    n_folds: int
+
+    def metric_for(self, data: Dataset) -> Metric:
+        return get_metric(self.metric, data.task, self.quantile)
+
+    def folds(self, encode: Encode, train: Dataset) -> InnerFolds:
+        return InnerFolds(train, encode.config, self.metric_for(train), self.n_folds, encode.seed)
+
+
+@dataclass(frozen=True)
+class Screened:
+    screening: Screening
+    seconds: float
+    library_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Screen(Task[Screened]):
+    """The first stage of a search. Boosters with the same space and rows have the same one."""
+
+    stores = Screened
+    awaited = True
+
+    encode: Encode
+    inner: InnerProtocol
+
+    def run(self, data: Dataset, result_of: ResultOf) -> Screened:
+        started = time.perf_counter()
+        folds = self.inner.folds(self.encode, result_of(self.encode).train)
+        screening = screen(folds)
+        return Screened(screening, time.perf_counter() - started, folds.library_seconds)
+
+
+@dataclass(frozen=True)
 class Tuned:
     chosen: Params  # by the search; `rounds` is the count to use
     params: Params  # those, with the fixed ones and the defaults
@@ -53,6 +94,7 @@ class Tuned:
     seconds: float
     library_seconds: float
     machine: Machine
+    shared_seconds: float = 0.0  # the part of `seconds` that a shared screening took
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +102,16 @@ class Tune(Task[Tuned]):
     stores = Tuned
 
     encode: Encode
-    metric: str
-    quantile: float
-    inner_folds: int
-
-    def metric_for(self, data: Dataset) -> Metric:
-        return get_metric(self.metric, data.task, self.quantile)
+    inner: InnerProtocol
+    screen: Screen | None = None  # without one, it screens its own trials
 
     def run(self, data: Dataset, result_of: ResultOf) -> Tuned:
         encoded, config = result_of(self.encode), self.encode.config
-        defaults, metric = encoded.training.defaults, self.metric_for(data)
-        started = time.perf_counter()
-        tuning = tune(encoded.train, config, defaults, metric, self.inner_folds, self.encode.seed)
+        shared = result_of(self.screen) if self.screen else None
+        shared_seconds = shared.seconds if shared else 0.0
+        defaults, started = encoded.training.defaults, time.perf_counter()
+        folds = self.inner.folds(self.encode, encoded.train)
+        tuning = tune(folds, defaults, shared.screening if shared else None)
         named = tuning.params | config.fixed
         return Tuned(
             chosen=tuning.params,
@@ -81,11 +121,12 @@ class Tune(Task[Tuned]):
                 if value is not None or knob in named
             },
             calibration=tuning.calibration,
-            history=history_of(tuning),
+            history=history_of(tuning, config.surrogate.name if config.surrogate else None),
             n_train=len(encoded.train),
-            seconds=encoded.seconds + time.perf_counter() - started,
-            library_seconds=tuning.library_seconds,
+            seconds=encoded.seconds + shared_seconds + time.perf_counter() - started,
+            library_seconds=folds.library_seconds + (shared.library_seconds if shared else 0.0),
             machine=this_machine(),
+            shared_seconds=shared_seconds,
         )
 
 

@@ -22,7 +22,7 @@ from harness.models.team_modules import TeamModules, outside_path
 if TYPE_CHECKING:
     from harness.data.dataset import Dataset
     from harness.engine.jobs import Batch, Outcome
-    from harness.models.base import Model
+    from harness.models.base import Model, Surrogate
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Ctrl-C is for the parent, which then ends its workers.
@@ -153,7 +153,7 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
         batch, new_data = pickle.load(requests)
         data = data if new_data is None else new_data
         with contextlib.suppress(Exception):  # the batch itself will meet and report the fault
-            _warm_up(batch.config.adapter, batch.config.trials > 0)
+            _warm_up(batch.config.adapter, batch.config.trials > 0, batch.config.surrogate)
         _send("started", replies)
         threads, started = batch.config.threads, time.perf_counter()
         with threadpool_limits(threads, "openmp") if threads > 1 else contextlib.nullcontext():
@@ -163,8 +163,10 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 @functools.cache
-def _warm_up(adapter: "type[Model]", tuned: bool) -> None:
+def _warm_up(adapter: "type[Model]", tuned: bool, surrogate: "Surrogate | None") -> None:
     adapter.warm_up()
+    if surrogate:
+        surrogate.warm_up()
     if tuned:
         importlib.import_module("optuna")
     gc.freeze()  # later collections skip what is here to stay

@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     weights: Array  # empty if there are none
     in_bag: Array
     features: Array  # ascending
+    seed: int  # for the splits' own draws
 
 
 @inlined

@@ -47,12 +47,12 @@ class Grower:
         records = (data.bundled, rules, self._plan, self._workspaces, self._common)
         self._constants = (team.board, data.columns, monotonic, *map(tuple, records))
 
-    def grow(self, derivatives: Array, in_bag: Array, features: Array) -> Array:
+    def grow(self, derivatives: Array, in_bag: Array, features: Array, seed: int = 0) -> Array:
         """Fit a tree to (n_rows, 2) gradients and Hessians, which it overwrites.
 
         Only rows marked `in_bag` and the ascending `features` are used.
         """
-        sample = (derivatives, self._weights, in_bag, features)
+        sample = (derivatives, self._weights, in_bag, features, seed)
         self._team.run(self._plan.size, _grow, sample, *self._constants)
         nodes = self._workspaces.nodes[0, : self._common.n_nodes[0]]
         return np.frombuffer(bytearray(nodes.view(np.uint8)), NODE)
@@ -73,6 +73,7 @@ class _Job(NamedTuple):
     duties: Duties
     own: Workspace
     common: Common
+    seed: int
 
 
 @shared
@@ -96,7 +97,19 @@ def _grow(
     duties = take_duties(member, size, plan, sample.features, bundled, own)
     cells = viewed_as(sample.derivatives, np.int64)
     job = _Job(
-        member, size, board, bundled, monotonic, cells, units, rules, plan, duties, own, common
+        member,
+        size,
+        board,
+        bundled,
+        monotonic,
+        cells,
+        units,
+        rules,
+        plan,
+        duties,
+        own,
+        common,
+        sample.seed,
     )
     nodes, growing, most_nodes = own.nodes, own.growing, 2 * rules.max_leaves - 1
 
@@ -159,6 +172,7 @@ def _examine(job: _Job, smaller: Any, larger: Any) -> None:
                 parent,
                 job.rules,
                 job.units,
+                job.seed * (2 * at + 1),
                 own.gain_bounds,
                 offer,
             )

@@ -14,6 +14,7 @@ from harness.gbm.cuts import GRADIENT, KEY, PACKED, feature_of, first_cut, read_
 from harness.gbm.fixed_point import Units, count_of, hessian_of
 from harness.gbm.intrinsics import on_stack, viewed_as, which_reach
 from harness.gbm.jit import Array, helper, inlined
+from harness.gbm.sampling import next_state, random_below
 from harness.gbm.splitting import Parent, Rules, price_of_split, split_feature
 
 # Bounds are kept as the bits of their floats: those order alike, and maxima of integers vectorise.
@@ -66,6 +67,20 @@ def _bound_gains(
     return top
 
 
+@helper
+def _keep_drawn(keys: Array, wanted: int, n_features: int, seed: int, bounds: Array) -> Any:
+    """Draw features by Knuth's selection sampling, and clear the others' bounds. Return the top."""
+    state, feature, drawn, top = np.uint64(seed), -1, False, np.int32(0)
+    for i in range(len(keys)):
+        while feature < feature_of(keys[i]):
+            feature, state = feature + 1, next_state(state)
+            drawn = random_below(n_features - feature, state) < wanted
+            wanted -= drawn
+        bounds[i] *= drawn
+        top = max(top, bounds[i])
+    return top
+
+
 @inlined
 def _bound_needed(gain: float, parent: Parent, rules: Rules, units: Units) -> Any:
     """The least bound of a cut that could gain this much."""
@@ -96,6 +111,7 @@ def find_split(
     parent: Parent,
     rules: Rules,
     units: Units,
+    seed: int,
     bounds: Array,
     best: Any,
 ) -> None:
@@ -106,6 +122,8 @@ def find_split(
     for i in range(n_cuts if has_categories else 0):  # the runs do not bound a set of categories
         if features[feature_of(keys[i])].categorical:
             bounds[i] = top = np.int32(_UNBOUNDED)
+    if rules.split_features:
+        top = _keep_drawn(keys, rules.split_features, len(features), seed, bounds)
     rounding = 1e-24 * hessian_of(parent.packed, units) * (parent.value * parent.value)
     best.gain, best.feature = price_of_split(parent.value, rules) + rounding, -1
 

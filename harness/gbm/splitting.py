@@ -23,6 +23,7 @@ class Rules(NamedTuple):
     l1: float
     l2: float
     max_step: float
+    split_features: int = 0  # how many each split draws; 0 for all of the tree's
 
 
 SPLIT = np.dtype(

@@ -39,18 +39,45 @@ class Setup:
     quantile: float = 0.5
     monotonic: tuple[int, ...] = ()  # by column of X; empty where nothing is constrained
 
+    @property
+    def has_usual_loss(self) -> bool:
+        return self.params["loss"] in (None, "squared_error", "log_loss")
+
+
+class Surrogate(ABC):
+    """A quick stand-in for a model on the inner folds. It only helps to choose the settings."""
+
+    name: ClassVar[str]  # as a report calls it
+    screens_as: ClassVar[str | None] = None  # the kind of model whose screening this one shares
+
+    @abstractmethod
+    def can_imitate(self, setup: Setup) -> bool: ...
+
+    @abstractmethod
+    def stages(
+        self, setup: Setup, train: Sample, watch: Sample, rounds: Sequence[int]
+    ) -> Iterator[Array]:
+        """Nearly what `Model.stages` would give."""
+
+    @abstractmethod
+    def warm_up(self) -> None:
+        """Pay one-off costs, so that they are not timed as part of a search."""
+
 
 class Model(ABC):
     """Adapters import their library inside methods, so that planning a run stays quick."""
 
     defaults: ClassVar[Params] = {}  # the knobs that it has
     space: ClassVar[Space] = {}
+    library_defaults: ClassVar[Params | None] = None  # changes that give what its library would
     first_trials: ClassVar[tuple[Params, ...]] = ({},)  # changes to the defaults
     losses: ClassVar[tuple[str, ...]] = ()  # for regression
     libraries: ClassVar[tuple[str, ...]] = ()  # modules whose versions can change a result
     has_knobs: ClassVar[bool] = True  # its params are the shared knobs, not names of its own
     learns: ClassVar[bool] = True  # False for existing scores and fitted models: never exported
     boosted: ClassVar[bool] = False
+    surrogate: ClassVar[Surrogate | None] = None
+    shares_screening: ClassVar[bool] = False  # it is what other models' surrogates screen as
     supports_monotonic: ClassVar[bool] = False
     # Most libraries set the leaves of these after growing the tree, which undoes the constraint.
     losses_without_monotonic: ClassVar[tuple[str, ...]] = ("absolute_error", "quantile")

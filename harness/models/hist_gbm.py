@@ -5,13 +5,22 @@ from typing import Any, ClassVar
 
 from harness.models.base import Booster, Sample, booster_defaults
 from harness.models.estimator import Estimator
+from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
 
 
 class HistGBM(Estimator, Booster):
     defaults: ClassVar[Params] = booster_defaults("subsample")
+    library_defaults: ClassVar[Params] = {
+        "learning_rate": 0.1,
+        "rounds": 100,
+        "max_depth": None,
+        "max_leaves": 31,
+        "l2": 0.0,
+    }
     losses = ("squared_error", "absolute_error", "quantile", "poisson", "gamma")
     supports_monotonic = True
+    surrogate = ScratchSurrogate(columns_by_split=True)
     rounds_name = "max_iter"
     unused_native = ("validation_fraction", "n_iter_no_change", "tol", "scoring")
     cost = 3.0

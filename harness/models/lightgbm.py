@@ -12,6 +12,7 @@ from harness.metrics import as_output
 from harness.models import lightgbm_native
 from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration
+from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
 
 _OBJECTIVES = {
@@ -33,10 +34,18 @@ _NAMES = {
 
 class LightGBM(Booster):
     defaults: ClassVar[Params] = booster_defaults()
+    library_defaults: ClassVar[Params] = {
+        "learning_rate": 0.1,
+        "rounds": 100,
+        "max_depth": None,
+        "max_leaves": 31,
+        "l2": 0.0,
+    }
     losses = tuple(_OBJECTIVES)
     libraries = ("lightgbm",)
     native_file = "model.lightgbm.txt"
     supports_monotonic = True
+    surrogate = ScratchSurrogate(softmax_factor="K / (K - 1)")
     fitted = ("booster",)
 
     def fit(self, train: Sample) -> None:

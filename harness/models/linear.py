@@ -13,6 +13,7 @@ from harness.spec.schema import Range, Space
 class Linear(Estimator):
     defaults: ClassVar[Params] = {"l2": 1.0}
     space: ClassVar[Space] = {"l2": Range(low=0.001, high=1000.0, log=True)}
+    library_defaults: ClassVar[Params] = {}
     libraries = ("sklearn.linear_model",)
     takes_missing = False
     cost = 0.1

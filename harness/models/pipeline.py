@@ -1,6 +1,7 @@
 """Everything between a table of features and a model, and back to the user's classes and units."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
-from harness.models.base import Model, Sample, Setup
+from harness.models.base import Model, Sample, Setup, Surrogate
 from harness.models.calibration import Calibration, base_rates
 from harness.models.constant import Constant
 from harness.models.encoding import Code, encode, learn_codes
@@ -33,10 +34,34 @@ class ModelConfig:
     device: str = "cpu"
     quantile: float = 0.5
     monotonic: dict[str, int] = field(default_factory=dict)
+    exact: bool = False  # every trial runs in full
+    on_surrogate: bool = False
+    shared: "ModelConfig | None" = None  # the model that screens the trials of several
 
     @property
     def adapter(self) -> type[Model]:
         return adapter_for(self.kind)
+
+    @property
+    def surrogate(self) -> Surrogate | None:
+        return self.adapter.surrogate if self.on_surrogate else None
+
+    @property
+    def has_rounds(self) -> bool:
+        return "rounds" in self.adapter.defaults
+
+    def held_at(self, params: Params) -> Self:
+        """With no search and no early stopping. What the spec fixes stays fixed."""
+        return replace(
+            self,
+            fixed=params | self.fixed,
+            space={},
+            trials=0,
+            early_stopping=False,
+            exact=False,
+            on_surrogate=False,
+            shared=None,
+        )
 
 
 @dataclass(frozen=True)
@@ -122,6 +147,15 @@ class TrainingSet:
         return (
             Constant(setup) if nothing_to_learn or setup.n_classes == 1 else config.adapter(setup)
         )
+
+    def stages(
+        self, params: Params, train: Sample, watch: Sample, rounds: Sequence[int]
+    ) -> Iterator[Array]:
+        """For a search: the stages of the model's surrogate if it uses one, or else its own."""
+        model, surrogate = self.model(params), self.config.surrogate
+        if surrogate is None or isinstance(model, Constant):
+            return model.stages(train, watch, rounds)
+        return surrogate.stages(model.setup, train, watch, rounds)
 
     def fit(self, params: Params, calibration: Calibration | None = None) -> Pipeline:
         model = self.model(params)

@@ -1,4 +1,4 @@
-"""scikit-learn's random forest. On the inner folds, a quick twin of it stands in where it can."""
+"""scikit-learn's random forest."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,9 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.metrics import as_output
-from harness.models.base import Sample, Setup
+from harness.models.base import Sample
 from harness.models.estimator import Estimator, n_drawn
+from harness.models.forest_surrogate import ForestSurrogate
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
 
@@ -38,9 +39,11 @@ class RandomForest(Estimator):
         {"min_samples_leaf": 5},
         {"min_samples_leaf": 2, "colsample": 0.4},
     )
+    library_defaults: ClassVar[Params] = {"rounds": 100}
     losses = ("squared_error", "absolute_error", "poisson")
     libraries = ("sklearn.ensemble", "numba")
     supports_monotonic = True
+    surrogate = ForestSurrogate()
     cost = 3.0
 
     @classmethod
@@ -65,55 +68,16 @@ class RandomForest(Estimator):
         leaves = min(distinct_rows / leaf_rows, by_depth, max(reach("max_leaves")))
         return max(reach("rounds")) * 2 * leaves * (_NODE_BYTES + _VALUE_BYTES * (n_classes or 1))
 
-    @classmethod
-    def warm_up(cls) -> None:
-        super().warm_up()
-        sample = Sample(np.eye(2, dtype=np.float32), np.arange(2.0), None)
-        next(cls(Setup("random_forest", 0, cls.defaults_for(0, 2))).stages(sample, sample, [1]))
-
     def fit(self, train: Sample) -> None:
         super().fit(train)
         self.estimator.n_jobs = 1  # threads would add up the trees in the order that they finish
 
     def stages(self, train: Sample, watch: Sample, rounds: Sequence[int]) -> Iterator[Array]:
-        setup, params = self.setup, self.setup.params
-        usual_loss = params["loss"] in (None, "squared_error", "log_loss")
-        has_twin = usual_loss and not (params["max_leaves"] or setup.monotonic or setup.native)
-        sums = self._twins_votes(train, watch) if has_twin else self._votes(train, watch)
-        for count, total in enumerate(sums, 1):
-            if count in rounds:
-                yield as_output(total / count, setup.n_classes)
-
-    def _votes(self, train: Sample, watch: Sample) -> Iterator[Array]:
-        """The sum of the trees' predictions, after each tree."""
         self.fit(train)
-        return accumulate(self._vote(tree, watch.X) for tree in self.estimator.estimators_)
-
-    def _twins_votes(self, train: Sample, watch: Sample) -> Iterator[Array]:
-        from harness.models import forest_twin
-
-        params, n_classes = self.setup.params, self.setup.n_classes
-        if "ranks" not in train.cache:
-            train.cache["ranks"] = forest_twin.ranked(train.X, train.y, n_classes)
-        n_rows, n_features = train.X.shape
-        limits = forest_twin.Limits(
-            depth=params["max_depth"] or n_rows,
-            leaf_rows=params["min_samples_leaf"],
-            features=n_drawn(params["colsample"], n_features),
-        )
-        votes = np.zeros((len(watch.y), n_classes if n_classes > 2 else 1))
-        bags, seed = self._bags(train), self.setup.seed
-        for _ in forest_twin.vote(train.cache["ranks"], bags, limits, watch.X, votes, seed):
-            yield votes if n_classes > 2 else votes[:, 0]
-
-    def _bags(self, train: Sample) -> Iterator[Array]:
-        """How often each tree draws each row; as in scikit-learn, weights are chances."""
-        params, n_rows = self.setup.params, len(train.y)
-        rng = np.random.default_rng(self.setup.seed)
-        size = max(1, int(params["subsample"] * n_rows))
-        chances = None if train.weights is None else train.weights / train.weights.sum()
-        for _ in range(params["rounds"]):
-            yield np.bincount(rng.choice(n_rows, size, p=chances), minlength=n_rows)
+        votes = (self._vote(tree, watch.X) for tree in self.estimator.estimators_)
+        for count, total in enumerate(accumulate(votes), 1):
+            if count in rounds:
+                yield as_output(total / count, self.setup.n_classes)
 
     def out_of_bag(self, train: Sample) -> Array | None:
         if not self.estimator.bootstrap:

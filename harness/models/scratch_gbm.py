@@ -1,6 +1,7 @@
 """Our own GBM. It calls the engine directly, so that trials share their bins."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -15,12 +16,23 @@ from harness.spec.knobs import LOSSES, Params
 
 class ScratchGBM(Booster):
     defaults: ClassVar[Params] = booster_defaults()
+    library_defaults: ClassVar[Params] = {
+        "learning_rate": 0.1,
+        "rounds": 100,
+        "max_depth": 6,
+        "l2": 0.0,
+    }
     losses = LOSSES[1:]
     libraries = ("numba",)
     supports_monotonic = True
     losses_without_monotonic = ()
     check_is_complete = True
+    shares_screening = True
     cost = 0.4
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.habits: Params = {}  # the engine's settings with which it imitates another library
 
     def fit(self, train: Sample) -> None:
         from harness.gbm.team import Team
@@ -78,7 +90,7 @@ class ScratchGBM(Booster):
             categorical = np.zeros(n_features, np.bool_)
             train.cache["bins"] = bin_data(train.X, categorical, estimator.max_bins, team)
         monotonic = np.array(self.setup.monotonic or [0] * n_features, np.int64)
-        settings = estimator.settings(monotonic, self.setup.seed)
+        settings = replace(estimator.settings(monotonic, self.setup.seed), **self.habits)
         loss = estimator.make_loss(self.setup.n_classes)
         return Training(train.cache["bins"], train.y, train.weights, loss, settings, team)
 

@@ -5,13 +5,23 @@ from typing import Any, ClassVar
 from harness.models.base import Booster, Setup, booster_defaults
 from harness.models.estimator import Estimator, n_drawn
 from harness.models.native import check_needs
+from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
 
 
 class SklearnGBM(Estimator, Booster):
     defaults: ClassVar[Params] = booster_defaults("l2")
+    library_defaults: ClassVar[Params] = {
+        "learning_rate": 0.1,
+        "rounds": 100,
+        "max_depth": 3,
+        "min_samples_leaf": 1,
+    }
     losses = ("squared_error", "absolute_error", "huber", "quantile")
     takes_missing = False
+    surrogate = ScratchSurrogate(
+        columns_by_split=True, first_order_splits=True, softmax_factor="K / (K - 1)"
+    )
     unused_native = ("validation_fraction", "tol", "criterion")
     cost = 12.0
 

@@ -15,6 +15,7 @@ from harness.metrics import as_output
 from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration, log_softmax
 from harness.models.native import check_names, check_needs, names_in
+from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
 
 _OBJECTIVES = {
@@ -47,10 +48,12 @@ _NO_GPU = "`device: cuda` needs an NVIDIA GPU, and the `xgboost` package in plac
 
 class XGBoost(Booster):
     defaults: ClassVar[Params] = booster_defaults("min_samples_leaf")
+    library_defaults: ClassVar[Params] = {"learning_rate": 0.3, "rounds": 100, "max_depth": 6}
     losses = tuple(_OBJECTIVES)
     libraries = ("xgboost",)
     native_file = "model.xgboost.json"
     supports_monotonic = True
+    surrogate = ScratchSurrogate(min_hessian=1.0, softmax_factor="2")
     cost = 1.5
     fitted = ("booster",)
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from harness.search.tuner import Tuning
 from harness.spec.knobs import Params
+from harness.spec.schema import Space
 
 
 @dataclass(frozen=True)
@@ -13,10 +14,18 @@ class TrialResult:
     trial: int
     state: Literal["complete", "pruned"]
     chosen: bool
-    params: Params
+    params: Params  # of its full run, if it had one, or else of its screening
     screening_score: float | None
     score: float | None  # of a full run
     rounds: int | None
+    screening_params: Params | None = None  # those that gave `screening_score`
+
+    @property
+    def seen_by_optuna(self) -> tuple[Params, float | None]:
+        """The settings and the score of its screening, or of its full run in an exact search."""
+        if self.screening_score is None:
+            return self.params, self.score
+        return self.screening_params or self.params, self.screening_score
 
 
 @dataclass(frozen=True)
@@ -31,28 +40,34 @@ class SearchHistory:
     metric: str  # the spec's, or log-loss where an inner fold held one class
     trials: list[TrialResult]
     curves: LearningCurves | None
+    surrogate: str | None = None  # what was trained on the inner folds, if not the model itself
+    paced: tuple[str, ...] = ()  # the knobs that were set from the trials' curves, not by Optuna
+
+    def proposed_knobs(self, space: Space) -> list[str]:
+        return [knob for knob in space if knob not in self.paced]
 
 
-def history_of(tuning: Tuning) -> SearchHistory:
+def history_of(tuning: Tuning, surrogate: str | None) -> SearchHistory:
     def score(loss: float) -> float | None:
         return -tuning.metric.sign * loss if math.isfinite(loss) else None
 
     trials = []
-    for trial in tuning.trials:
+    for number, trial in enumerate(tuning.trials):
         full = trial.curve if trial.complete else None
         trials.append(
             TrialResult(
-                trial=trial.number,
+                trial=number,
                 state="complete" if full else "pruned",
                 chosen=trial is tuning.winner,
                 params=trial.params,
-                screening_score=score(trial.loss),
+                screening_score=score(trial.screened.loss) if trial.screened else None,
                 score=score(full.loss) if full else None,
-                rounds=full.rounds[full.chosen] if full else None,
+                rounds=full.best_rounds if full else None,
+                screening_params=trial.screened.params if trial.screened else None,
             )
         )
     curves = None
     if tuning.winner and (curve := tuning.winner.curve):
         valid, train = list(map(score, curve.valid)), list(map(score, curve.train))
         curves = LearningCurves(curve.rounds, valid, train)
-    return SearchHistory(tuning.metric.name, trials, curves)
+    return SearchHistory(tuning.metric.name, trials, curves, surrogate, tuning.paced)

@@ -1,5 +1,6 @@
 """Resolve what is searched and what is fixed for each model, and check it against the data."""
 
+from dataclasses import replace
 from typing import Any
 
 from harness.data.prepare import Prepared
@@ -26,6 +27,22 @@ def checked_space(space: Space) -> Space:
 
 def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConfig, list[str]]:
     """The model's configuration, and notes on what the spec asks for and the model lacks."""
+    config, notes = _resolve(entry, spec, prepared)
+    _check_with_library(config, prepared)
+    if not config.trials or config.exact:
+        return config, notes
+    adapter, surrogate = config.adapter, config.adapter.surrogate
+    screens_as = config.kind if adapter.shares_screening else None
+    if surrogate and all(map(surrogate.can_imitate, _setups(config, prepared))):
+        config, screens_as = replace(config, on_surrogate=True), surrogate.screens_as
+    if screens_as:
+        # The knobs that this model lacks stay in, so that all boosters ask for the same screening.
+        shared = _resolve(entry.model_copy(update={"model": screens_as}), spec, prepared)[0]
+        config = replace(config, shared=replace(shared, monotonic=config.monotonic))
+    return config, notes
+
+
+def _resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConfig, list[str]]:
     adapter = adapter_for(entry.kind)
     fixed, own_space = _own_settings(entry, adapter)
     shared = checked_space(spec.search.space) if adapter.boosted else {}
@@ -58,18 +75,28 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
         device=entry.device,
         quantile=spec.quantile if "quantile" in losses else 0.5,
         monotonic=monotonic,
+        exact=spec.search.exact and entry.tune and bool(spec.search.trials and space),
     )
-    _check_with_library(config, prepared)
     return config, notes
+
+
+def _setups(config: ModelConfig, prepared: Prepared) -> list[Setup]:
+    """Between them, these have both ends of each range and every choice in the space."""
+    n_classes, directions = len(prepared.data.labels), tuple(config.monotonic.values())
+    lowest = {knob: extremes(dimension)[0] for knob, dimension in config.space.items()}
+    first = config.adapter.defaults_for(n_classes, 1) | config.fixed | lowest
+    changes = [{k: value} for k, dimension in config.space.items() for value in extremes(dimension)]
+    setup = Setup(
+        config.kind, n_classes, first, config.native, device=config.device, monotonic=directions
+    )
+    return [setup, *(replace(setup, params=first | change) for change in changes)]
 
 
 def _check_with_library(config: ModelConfig, prepared: Prepared) -> None:
     """Some settings clash only with part of a space, so both of its ends are tried."""
     adapter, n_classes = config.adapter, len(prepared.data.labels)
     ends = [{knob: extremes(d)[end] for knob, d in config.space.items()} for end in (0, -1)]
-    example = adapter.defaults_for(n_classes, 1) | config.fixed | ends[0]
-    directions = tuple(config.monotonic.values())
-    adapter.check(Setup(config.kind, n_classes, example, config.native, monotonic=directions))
+    adapter.check(_setups(config, prepared)[0])
     if config.native and adapter.has_knobs and not adapter.check_is_complete:
         defaults = adapter.defaults_for(n_classes, prepared.data.features.shape[1])
         untuned = inside(defaults, config.space)

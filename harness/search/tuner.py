@@ -1,43 +1,35 @@
-"""Successive halving around Optuna: all trials are screened cheaply, and a few are run in full.
+"""Successive halving: all trials are screened cheaply, and only the best are run in full.
 
-1. Optuna proposes each trial, which gets a low-fidelity run on one inner fold.
-2. The best sixth get low-fidelity runs on the other folds.
-3. The best two (more in long searches) run as they really are, on all folds. Only these can win.
+1. Optuna proposes each trial, which gets a low-fidelity run on one inner fold (`screening.py`).
+   Boosters share this stage.
+2. The best sixth get low-fidelity runs on all inner folds, as the model's own.
+3. The best of those run in full. Only these can win.
+
+An exact search runs every trial in full instead.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from harness.arrays import Array
-from harness.data.dataset import Dataset
-from harness.data.folds import make_folds
-from harness.metrics import METRICS, Metric
-from harness.models.calibration import Calibration, base_rates
+from harness.metrics import Metric
+from harness.models.calibration import Calibration
 from harness.models.pipeline import ModelConfig
-from harness.search.calibrate import BLIND_METRICS, learn_calibration
-from harness.search.curves import Curve, InnerFold, trace
-from harness.search.space import distributions, drawn, inside
+from harness.search.calibrate import BLIND_METRICS
+from harness.search.curves import Curve
+from harness.search.folds import InnerFolds
+from harness.search.pacing import X, is_paced
+from harness.search.proposals import propose
+from harness.search.screening import ScreenedTrial, Screening, n_kept, screen
+from harness.search.space import inside
 from harness.spec.knobs import Params
-from harness.spec.schema import Range
-
-_MAX_SPEED_UP = 4.0
-_LOW_FIDELITY_TREES = 64
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
-    number: int
-    params: Params
-    screening: Curve | None = None  # of its low-fidelity run on the first fold
-    mean_loss: float = math.nan  # of its low-fidelity runs on all folds
+    params: Params  # of its last run
+    screened: ScreenedTrial | None = None
     curve: Curve | None = None  # of its full run
-
-    @property
-    def loss(self) -> float:
-        return self.screening.loss if self.screening else math.nan
 
     @property
     def complete(self) -> bool:
@@ -50,173 +42,110 @@ class Tuning:
     trials: list[Trial]
     winner: Trial | None
     metric: Metric
-    library_seconds: float
     calibration: Calibration | None = None  # where the metric is blind to the probabilities' size
-
-
-def stage_sizes(n_trials: int) -> tuple[int, int]:
-    """How many trials reach the second stage, and how many the last."""
-    finalists = min(n_trials, max(2, n_trials // 15))
-    return max(finalists, math.ceil(n_trials / 6)), finalists
+    paced: tuple[str, ...] = ()
 
 
 def most_fits(config: ModelConfig, inner_folds: int) -> int:
     """An upper bound on the fits that tuning one model takes, with its refit."""
     if not config.trials:
         return 1 + (inner_folds if config.early_stopping else 0)
-    n_kept, n_finalists = stage_sizes(config.trials)
-    # The last trial can add one to the second stage, and a forest's defaults one to the third.
-    second_stage = (n_kept + 1) * (inner_folds - 1) if n_kept > n_finalists else 0
-    full_runs = min(config.trials, n_finalists + (0 if config.adapter.boosted else 1))
-    return 1 + config.trials + second_stage + full_runs * inner_folds
+    if config.exact:
+        return 1 + config.trials * inner_folds
+    on_all_folds = n_kept(config.trials)
+    if config.has_rounds:
+        finalists = _n_finalists(config) + (0 if config.adapter.boosted else 1)
+        on_all_folds += min(config.trials, finalists)
+    return 1 + is_paced(config.shared or config) + config.trials + on_all_folds * inner_folds
 
 
-def tune(
-    data: Dataset, config: ModelConfig, defaults: Params, metric: Metric, n_folds: int, seed: int
-) -> Tuning:
-    """`data` holds the outer fold's training rows, and nothing else."""
+def tune(folds: InnerFolds, defaults: Params, shared: Screening | None = None) -> Tuning:
+    """`defaults` are those of the refit, and `shared` is a screening that was done elsewhere."""
+    config = folds.config
     start = inside(defaults, config.space) if config.adapter.has_knobs else {}
     if not config.trials and not config.early_stopping:
-        return Tuning(start, [], None, metric, 0.0)
-    splits = make_folds(data, n_folds, seed)[::-1]  # in time order, screen on the latest
-    if data.labels and any(len(np.unique(data.y[valid])) < 2 for _, valid in splits):
-        metric = METRICS["log_loss"]  # ranking metrics need two classes in every fold
-    search = _Search([InnerFold(data, split, config, seed) for split in splits], config, metric)
-    if config.trials:
-        finalists = search.explore(defaults, seed)
+        return Tuning(start, [], None, folds.asked_metric)
+    final, paced = _Final(folds), tuple[str, ...]()
+    if not config.trials:
+        trials = [Trial(start)]
+        final.run(trials[0])
+    elif config.exact:
+        trials = _search_exactly(final)
     else:
-        finalists = search.trials = [Trial(0, start)]
-    winner, outputs = search.finish(finalists)
+        screening = shared or screen(folds)
+        trials, paced = _halve(final, screening), tuple(screening.pace.paced)
+    winner = final.winner
+    assert winner is not None
     assert winner.curve is not None
-    used = {"rounds": winner.curve.rounds[winner.curve.chosen]} if config.early_stopping else {}
-    calibration = search.calibrate(outputs, data) if metric.name in BLIND_METRICS else None
-    params, seconds = winner.params | used, search.library_seconds
-    return Tuning(params, search.trials, winner, metric, seconds, calibration)
+    used = {"rounds": winner.curve.best_rounds} if config.early_stopping else {}
+    calibration = folds.calibration(final.outputs) if folds.metric.name in BLIND_METRICS else None
+    return Tuning(winner.params | used, trials, winner, folds.metric, calibration, paced)
 
 
-class _Search:
-    def __init__(self, folds: list[InnerFold], config: ModelConfig, metric: Metric) -> None:
-        self.folds, self.config, self.metric = folds, config, metric
-        self.defaults = folds[0].training.defaults
-        self.trials: list[Trial] = []
-        self.library_seconds = 0.0
-        self._sizes = stage_sizes(config.trials)
+class _Final:
+    """The full runs, and the best of them so far."""
 
-    def explore(self, defaults: Params, seed: int) -> list[Trial]:
-        """Spend the budget, and return the trials that deserve a full run."""
-        import optuna
+    def __init__(self, folds: InnerFolds) -> None:
+        self.folds, self.loss = folds, math.inf
+        self.winner: Trial | None = None
+        self.outputs: list[Array] = []  # the winner's, on each fold
 
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        config = self.config
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-        starts = [inside(defaults | change, config.space) for change in config.adapter.first_trials]
-        firsts = iter({repr(s): s for s in starts}.values() if config.adapter.has_knobs else ())
-        for _ in range(config.trials - 1):
-            self._screen(study, next(firsts, None))
-        finalists = self._shortlist()
-        if finalists and (faster := self._at_higher_rate(finalists[0])):
-            return [self._screen(study, faster), *finalists[: max(1, len(finalists) - 1)]]
-        self._screen(study, next(firsts, None))
-        return self._shortlist()
+    def run(self, trial: Trial, may_abandon: bool = False) -> float:
+        bar = self.loss if may_abandon else math.inf
+        trial.curve, outputs = self.folds.trace_in_full(trial.params, bar)
+        self.winner = self.winner or trial
+        if trial.complete and trial.curve.loss < self.loss:
+            self.winner, self.outputs, self.loss = trial, outputs, trial.curve.loss
+        return trial.curve.loss
 
-    def _screen(self, study: Any, params: Params | None) -> Trial:
-        """Add a trial of these parameters, or else of those that Optuna proposes."""
-        if params:
-            study.enqueue_trial(params)
-        asked, n_kept = study.ask(distributions(self.config.space)), self._sizes[0]
-        trial = Trial(len(self.trials), drawn(asked.params, self.config.space))
-        twin = next((other for other in self.trials if other.params == trial.params), None)
-        bar = sorted([other.loss for other in self.trials] + [math.inf] * n_kept)[n_kept - 1]
-        trial.screening = (
-            twin.screening if twin else self._run_low_fidelity(trial, self.folds[:1], bar)
-        )
-        study.tell(asked, trial.loss)
-        self.trials.append(trial)
-        return trial
 
-    def _shortlist(self) -> list[Trial]:
-        n_kept, n_finalists = self._sizes
-        distinct = {repr(trial.params): trial for trial in reversed(self.trials)}.values()
-        kept = sorted(distinct, key=lambda trial: (trial.loss, trial.number))[:n_kept]
-        if len(kept) > n_finalists:
-            for trial in (trial for trial in kept if math.isnan(trial.mean_loss)):
-                rest = self._run_low_fidelity(trial, self.folds[1:]).loss
-                trial.mean_loss = rest + (trial.loss - rest) / len(self.folds)
-            kept = sorted(kept, key=lambda trial: trial.mean_loss)[:n_finalists]
-        # Few trees favour large leaves, so a forest's defaults always get a full run.
-        first = [] if self.config.adapter.boosted else self.trials[:1]
-        return kept + [trial for trial in first if trial not in kept]
+def _search_exactly(final: _Final) -> list[Trial]:
+    folds, trials = final.folds, list[Trial]()
 
-    def _at_higher_rate(self, leader: Trial) -> Params | None:
-        """The leader at a higher learning rate, if it was still gaining near its last round.
+    def loss_of(params: Params) -> float:
+        trials.append(Trial(params))
+        return final.run(trials[-1])
 
-        Low-fidelity runs multiply the rate, which makes low rates look better than they are.
-        """
-        if not self.config.adapter.boosted or leader.screening is None:
-            return None
-        params = self.defaults | leader.params
-        if (
-            leader.screening.rounds[leader.screening.chosen] * self._speed_up()
-            < 0.6 * params["rounds"]
-        ):
-            return None
-        rounds = self._extreme("rounds", max)
-        changes = {"learning_rate": 1.75 * params["learning_rate"], "rounds": int(rounds)}
-        faster = inside(params | changes, self.config.space)
-        return None if any(faster == trial.params for trial in self.trials) else faster
+    propose(folds.config.space, folds.first_trials, folds.config.trials, folds.seed, loss_of)
+    return trials
 
-    def finish(self, finalists: list[Trial]) -> tuple[Trial, list[Array]]:
-        """The winner of the full runs, and its output on each fold."""
-        for fold in self.folds:
-            fold.forget_low_fidelity()
-        winner, winners_outputs, bar = finalists[0], list[Array](), math.inf
-        for trial in finalists:
-            trial.curve, outputs = self._trace(self.folds, trial.params, final=True, bar=bar)
-            if trial.complete and trial.curve.loss < bar:
-                winner, winners_outputs, bar = trial, outputs, trial.curve.loss
-        return winner, winners_outputs
 
-    def calibrate(self, outputs: list[Array], data: Dataset) -> Calibration | None:
-        """From the folds whose models know every class, as the refit will."""
-        rates = base_rates(data.y, data.weights)
-        folds = [
-            fold.validated(output)
-            for fold, output in zip(
-                self.folds, outputs, strict=False
-            )  # none, if no run had a score
-            if output.shape[1] == len(rates)
-        ]
-        boosted = self.config.adapter.boosted
-        return learn_calibration(folds, rates, self.metric, boosted) if folds else None
+def _halve(final: _Final, screening: Screening) -> list[Trial]:
+    trials = [Trial(screened.params, screened) for screened in screening.trials]
+    finalists = _finalists(final.folds, screening)
+    final.folds.forget_low_fidelity()
+    for number, params in finalists.items():
+        trials[number].params = params
+        final.run(trials[number], may_abandon=True)
+    return trials
 
-    def _run_low_fidelity(
-        self, trial: Trial, folds: list[InnerFold], bar: float = math.inf
-    ) -> Curve:
-        """A cheap stand-in for the trial: a higher rate for fewer rounds, or a smaller forest."""
-        params = self.defaults | trial.params
-        if self.config.adapter.boosted:
-            speed_up = self._speed_up()
-            params["learning_rate"] = min(
-                speed_up * params["learning_rate"], max(1.0, params["learning_rate"])
-            )
-            params["rounds"] = math.ceil(params["rounds"] / speed_up)
-            params["patience"] = params["patience"] and math.ceil(params["patience"] / speed_up)
-        elif "rounds" in self.config.adapter.defaults:
-            params["rounds"] = min(params["rounds"], _LOW_FIDELITY_TREES)
-        return self._trace(folds, params, final=False, bar=bar)[0]
 
-    def _speed_up(self) -> float:
-        """One factor for all trials, so that their low-fidelity runs keep their order."""
-        lowest, longest = self._extreme("learning_rate", min), self._extreme("rounds", max)
-        return max(1, min(_MAX_SPEED_UP, 0.2 / lowest, longest / 25))
+def _finalists(folds: InnerFolds, screening: Screening) -> dict[int, Params]:
+    """The trials that deserve a full run, by number, the most promising first."""
+    config, pace = folds.config, screening.pace
+    kept = _best_screened(screening, config)
+    if not config.has_rounds:  # it has no cheaper run than a full one
+        return kept
+    n_finalists, curves = _n_finalists(config), dict[int, Curve]()
+    for number, params in kept.items():
+        losses = sorted([curve.loss for curve in curves.values()] + [math.inf] * n_finalists)
+        cheap = params | pace.low_fidelity(folds.defaults | params, config)
+        curves[number] = folds.trace(cheap, bar=losses[n_finalists - 1])
+    best = sorted(curves, key=lambda number: curves[number].loss)[:n_finalists]
+    finalists = {number: pace.full_run(kept[number], curves[number], config) for number in best}
+    # Few trees favour large leaves, so a forest's defaults always get a full run.
+    return finalists if config.adapter.boosted else finalists | {0: screening.trials[0].proposal}
 
-    def _extreme(self, knob: str, end: Any) -> float:
-        values = self.config.space.get(knob, [self.defaults[knob]])
-        return float(end((values.low, values.high) if isinstance(values, Range) else values))
 
-    def _trace(
-        self, folds: list[InnerFold], params: Params, final: bool, bar: float
-    ) -> tuple[Curve, list[Array]]:
-        curve, outputs = trace(folds, params, self.metric, final, bar)
-        self.library_seconds += curve.seconds
-        return curve, outputs
+def _best_screened(screening: Screening, config: ModelConfig) -> dict[int, Params]:
+    """The best distinct proposals, by number, less any knobs that this model lacks."""
+    kept: dict[int, Params] = {}
+    for number, trial in sorted(enumerate(screening.trials), key=lambda each: each[1].loss):
+        own = {knob: value for knob, value in trial.proposal.items() if knob in config.space}
+        if len(kept) < n_kept(config.trials) and own not in kept.values():
+            kept[number] = own
+    return kept
+
+
+def _n_finalists(config: ModelConfig) -> int:
+    return max(X["fin"] if config.adapter.boosted else 2, config.trials // 30)

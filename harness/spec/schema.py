@@ -341,6 +341,9 @@ class Validation(Section):
 class Search(Section):
     trials: int = Field(default=30, ge=0, le=10_000)
     space: Space = {}
+    exact: bool = Field(
+        default=False, description="Run every trial on the model itself, on all inner folds."
+    )
 
 
 class Sweep(Section):

@@ -24,6 +24,7 @@ from harness.study.study import (
     SweepPoint,
     Timing,
     TracedGap,
+    whole,
 )
 
 Models = Mapping[tuple[str, str], ModelStudy]  # by dataset and name
@@ -103,7 +104,7 @@ def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> Mode
     """Once all of the model's jobs have ended."""
 
     def cells(plans: list[CellPlan]) -> list[Cell | Failure]:
-        pairs = zip(plans, protocol.folds, strict=True)
+        pairs = zip(plans, protocol.folds[: len(plans)], strict=True)
         return [cell_of(cell, fold, protocol, outcomes) for cell, fold in pairs]
 
     keys = [task.key for job in plan.jobs for task in job.tasks]
@@ -115,6 +116,7 @@ def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> Mode
         halves=_halves(plan, outcomes),
         holdout=_on_holdout(plan, protocol, outcomes),
         failures=[_failure(job, outcomes) for job in plan.jobs if job in outcomes.errors],
+        untuned_scores=[cell.scores[protocol.metrics[0]] for cell in whole(cells(plan.untuned))],
     )
 
 
@@ -136,7 +138,9 @@ def cell_of(plan: CellPlan, fold: Fold, protocol: Protocol, outcomes: Outcomes) 
         search=tuned.history,
         effects=probed.effects if probed else None,
         out_of_bag=probed.out_of_bag if probed else None,
-        timing=Timing(tuned.seconds, fit, predict, explain, library, machines),
+        timing=Timing(
+            tuned.seconds, fit, predict, explain, library, machines, tuned.shared_seconds
+        ),
     )
 
 

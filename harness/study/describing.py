@@ -105,6 +105,7 @@ def _description(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> D
         folds=_folds_in_words(prepared, spec, repeats),
         remarks=prepared.remarks,
         models={plan.model.name: _model_description(plan, spec) for plan in plans},
+        categorical_share=float((data.features.dtypes == "category").mean()),
     )
 
 
@@ -144,9 +145,11 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
         categories="its own handling" if adapter.reads_frames(config.kind) else POLICY,
         notes=["stops early"] * config.early_stopping + constrained + plan.model.notes,
         cells=len(plan.tuned_jobs),
-        fits=fits + sum(len(halves.job.tasks) for halves in plan.halves),
+        fits=fits + sum(len(halves.job.tasks) for halves in plan.halves) + len(plan.untuned),
         learns=adapter.learns,
         boosted=adapter.boosted and plan.model.data is plan.dataset.prepared.data,
+        surrogate=config.surrogate.name if config.surrogate else None,
+        exact=config.exact,
     )
 
 

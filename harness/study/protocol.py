@@ -82,6 +82,8 @@ class ModelDescription:
     fits: int  # at most
     learns: bool = True  # False for a column of existing scores, or a fitted model
     boosted: bool = False  # and sees every feature, so that it can speak for boosting
+    surrogate: str | None = None  # what stands in for it on the inner folds
+    exact: bool = False  # every trial ran in full
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +104,7 @@ class Description:
     folds: str
     remarks: list[Remark]
     models: dict[str, ModelDescription]
+    categorical_share: float | None = None  # of the features
 
     def boosters_against(self, baseline: str) -> list[str]:
         """Those to pool, if there are several and the baseline is not one."""

@@ -1,6 +1,6 @@
 """`Study`: what one revision of a run produced. All judging starts from it alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Timing:
     explain_seconds: float
     library_seconds: float  # the part of all those that was spent inside the model's library
     machines: list[Machine]  # two, if the model was refitted elsewhere than it was tuned
+    shared_tune_seconds: float = 0.0  # the part of `tune_seconds` that other boosters share
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,8 @@ class ModelStudy:
     halves: list[Array]  # by fold of the first repeat: (n_pairs, 2, n_test[, n_classes])
     holdout: OnHoldout | None
     failures: list[Failure]
+    # In a suite: the ranked metric at its library's defaults, by fold of the first repeat.
+    untuned_scores: list[float] = field(default_factory=list)
 
     @property
     def finished(self) -> list[Cell]:

@@ -12,11 +12,21 @@ from harness.data.folds import Fold
 from harness.files import as_csv
 from harness.models.predictor import prediction_columns
 from harness.records import as_plain
+from harness.search.history import TrialResult
 from harness.study.protocol import Context, Protocol
 from harness.study.study import Cell, Failure, Study
 
 _PLACE = ["dataset", "model", "repeat", "fold"]
-_TRIAL = ["trial", "state", "chosen", "params", "screening_score", "score", "rounds"]
+_TRIAL = [
+    "trial",
+    "state",
+    "chosen",
+    "params",
+    "screening_score",
+    "score",
+    "rounds",
+    "screening_params",
+]
 
 
 PlacedCell = tuple[Protocol, str, Fold, Cell | Failure]  # with its model's name
@@ -38,10 +48,7 @@ def cell_files(cells: Iterable[PlacedCell]) -> dict[str, bytes]:
         if isinstance(cell, Cell):
             place = _place(protocol, model, fold)
             timings.append(place | _timing_row(cell))
-            trials += [
-                place | as_plain(trial) | {"params": _as_text(trial.params)}
-                for trial in cell.search.trials
-            ]
+            trials += [place | _trial_row(trial) for trial in cell.search.trials]
             rows = protocol.rows.take(fold.test)
             predictions.append(_predictions(place, protocol, rows, cell.predictions))
     return {
@@ -94,6 +101,11 @@ def _holdout_predictions(study: Study) -> Iterator[pd.DataFrame]:
 
 def _place(protocol: Protocol, model: str, fold: Fold) -> dict[str, Any]:
     return dict(zip(_PLACE, (protocol.name, model, fold.repeat, fold.index), strict=True))
+
+
+def _trial_row(trial: TrialResult) -> dict[str, Any]:
+    screened = None if trial.screening_params is None else _as_text(trial.screening_params)
+    return {**as_plain(trial), "params": _as_text(trial.params), "screening_params": screened}
 
 
 def _timing_row(cell: Cell) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def test_it_is_as_near_to_the_forest_as_another_seed_is(n_classes, params, weigh
     train, watch = samples(n_classes, weighted)
     params = RandomForest.defaults_for(n_classes, 8) | {"rounds": 60} | params
     setups = [Setup("random_forest", n_classes, params, seed=seed) for seed in range(4)]
-    twins = [next(RandomForest(setup).stages(train, watch, [60])) for setup in setups]
+    twins = [next(RandomForest.surrogate.stages(setup, train, watch, [60])) for setup in setups]
     forests = list(map(RandomForest, setups))
     for forest in forests:
         forest.fit(train)

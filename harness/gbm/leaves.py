@@ -1,10 +1,10 @@
-"""Give each leaf the value that lowers the loss most, where no Newton step can."""
+"""Set the values of a tree's leaves after it has grown."""
 
 import numpy as np
 
 from harness.gbm.binning import BinnedData
 from harness.gbm.jit import Array
-from harness.gbm.losses import LineSearchLoss
+from harness.gbm.losses import LineSearchLoss, Loss
 from harness.gbm.team import Team
 from harness.gbm.tree import add_tree
 
@@ -19,9 +19,8 @@ def search_leaves(
     monotonic: Array,
     team: Team,
 ) -> None:
-    tree["value"] = np.arange(len(tree))  # so that the tree predicts the leaf each row reaches
-    reached = np.zeros(len(residuals))
-    add_tree(tree, data.columns, reached, team)
+    """Give each the value that lowers the loss most, where no Newton step can."""
+    reached = _leaves_reached(tree, data, team)
     rows = np.flatnonzero(in_bag)
     rows = rows[np.argsort(reached[rows].astype(np.min_scalar_type(len(tree))), kind="stable")]
     leaves = np.flatnonzero(tree["left"] == 0)
@@ -32,6 +31,25 @@ def search_leaves(
     ]
     if monotonic.any():
         _restore_order(tree, monotonic)
+
+
+def take_newton_steps(
+    tree: Array, data: BinnedData, derivatives: Array, weights: Array, loss: Loss, team: Team
+) -> None:
+    """For a tree that was grown on the gradients alone. Rows out of the bag weigh 0."""
+    reached = _leaves_reached(tree, data, team).astype(np.intp)
+    gradients, hessians = (
+        np.bincount(reached, each * weights, len(tree)) for each in derivatives.T
+    )
+    tree["value"] = (-gradients / np.maximum(hessians, 1e-150)).clip(-loss.max_step, loss.max_step)
+
+
+def _leaves_reached(tree: Array, data: BinnedData, team: Team) -> Array:
+    """Each row's leaf. It overwrites the tree's values."""
+    tree["value"] = np.arange(len(tree))
+    reached = np.zeros(data.columns.shape[1])
+    add_tree(tree, data.columns, reached, team)
+    return reached
 
 
 def _restore_order(tree: Array, monotonic: Array) -> None:

@@ -1,0 +1,78 @@
+"""How a trial is sped up for a low-fidelity run, and how a booster's learning rate is set.
+
+A booster needs about the same *distance*, which is rate x rounds, at any small rate, and a lower
+rate does better as long as the rounds suffice. So trials are not spent on those two knobs. All are
+screened at one rate, and the distance that a trial needed then gives the rate of its full run.
+"""
+
+import math
+from dataclasses import dataclass
+
+from harness.models.pipeline import ModelConfig
+from harness.search.curves import Curve
+from harness.search.folds import InnerFolds
+from harness.search.space import extremes, inside
+from harness.spec.knobs import Params
+from harness.spec.schema import Range, Space
+
+X = dict(
+    speed=4.0, top=0.25, small=0.025, fewest=200, reach=1.0, trees=64, share=6, fin=1, follow=0
+)
+_PACED = ("learning_rate", "rounds")
+
+
+@dataclass(frozen=True)
+class Pace:
+    speed_up: float  # one factor for all trials, so that their low-fidelity runs keep their order
+    paced: Params  # the rate and the ceiling of rounds, where Optuna does not propose them
+
+    def low_fidelity(self, params: Params, config: ModelConfig) -> Params:
+        """The changes for a cheap run: a higher rate for fewer rounds, or a smaller forest."""
+        params = params | self.paced
+        if not config.adapter.boosted:
+            return {"rounds": min(params["rounds"], X["trees"])} if config.has_rounds else {}
+        counts = [knob for knob in ("rounds", "patience") if params[knob]]
+        fewer = {knob: math.ceil(params[knob] / self.speed_up) for knob in counts}
+        return fewer | {"learning_rate": self.speed_up * params["learning_rate"]}
+
+    def full_run(self, params: Params, cheap: Curve, config: ModelConfig) -> Params:
+        """A proposal, completed with what the curve of its low-fidelity run shows that it needs."""
+        if not self.paced:
+            return params
+        distance = cheap.best_rounds * self.speed_up * self.paced["learning_rate"]
+        paced = self.paced | {"learning_rate": _rate_for(distance, self.paced["rounds"])}
+        return inside(params | paced, config.space)
+
+
+def is_paced(config: ModelConfig) -> bool:
+    has_more = config.space.keys() - _PACED
+    is_range = isinstance(config.space.get("learning_rate"), Range)
+    return bool(config.early_stopping and is_range and has_more)
+
+
+def proposed_space(config: ModelConfig) -> Space:
+    left_out = _PACED if is_paced(config) else ()
+    return {knob: dimension for knob, dimension in config.space.items() if knob not in left_out}
+
+
+def find_pace(folds: InnerFolds) -> Pace:
+    """Where the rate is paced, a pilot run of the defaults shows what distance this data needs."""
+    config, defaults = folds.config, folds.defaults
+    if not config.adapter.boosted:
+        return Pace(1.0, {})
+    rate, ceiling = (max(extremes(config.space.get(k, [defaults[k]]))) for k in _PACED)
+    paced: Params = {}
+    if is_paced(config):
+        pilot_rate = min(X["speed"] * min(rate, defaults["learning_rate"]), 1.0)
+        pilot = inside(defaults, config.space) | {"learning_rate": pilot_rate, "rounds": ceiling}
+        distance = folds.trace(pilot, n_folds=1).best_rounds * pilot_rate
+        wanted = {"learning_rate": _rate_for(distance, ceiling)}
+        rate = inside(wanted, config.space)["learning_rate"]
+        paced = {"learning_rate": rate, "rounds": ceiling}
+    fastest = X["top"] / 0.05 * config.adapter.defaults["learning_rate"]
+    return Pace(max(1, min(X["speed"], fastest / rate, ceiling / 25)), paced)
+
+
+def _rate_for(distance: float, ceiling: int) -> float:
+    rounds = min(max(distance / X["small"], X["fewest"]), X["reach"] * ceiling)
+    return float(f"{distance / rounds:.2g}")
