@@ -21,6 +21,7 @@ from harness.data.folds import make_folds
 from harness.metrics import DEFAULT_METRIC, METRICS
 from harness.models.base import Sample, Setup
 from harness.models.pipeline import ModelConfig
+from harness.search.folds import InnerFolds
 from harness.search.tuner import tune
 from harness.seeds import seed_for
 from harness.spec.schema import Range
@@ -326,13 +327,22 @@ def _models(scenario):
     rounds = {"rounds": scenario.rounds}
     if scenario.tuned:
         booster = ModelConfig("scratch_gbm", rounds, _BOOSTER_SPACE, trials=6)
-        forest = ModelConfig("random_forest", rounds, _FOREST_SPACE, trials=2, early_stopping=False)
+        forest = ModelConfig(
+            "random_forest",
+            rounds,
+            _FOREST_SPACE,
+            trials=2,
+            early_stopping=False,
+            on_surrogate=True,
+        )
         return forest, booster, booster
     steps = rounds | {"learning_rate": 3.5 / scenario.rounds, "subsample": 0.8, "colsample": 0.7}
     steps["loss"] = scenario.loss
     fixed = partial(ModelConfig, early_stopping=False)
     return (
-        fixed("random_forest", rounds | {"colsample": 0.4, "min_samples_leaf": 5}),
+        fixed(
+            "random_forest", rounds | {"colsample": 0.4, "min_samples_leaf": 5}, on_surrogate=True
+        ),
         fixed("scratch_gbm", steps | {"max_depth": 3, "min_samples_leaf": 10}),
         fixed("scratch_gbm", steps | {"max_depth": 4, "min_samples_leaf": 10}),
     )
@@ -347,9 +357,14 @@ def _predict(data, split, scenario, rng):
         seed = int(rng.integers(2**31))
         params = config.adapter.defaults_for(len(data.labels), X.shape[1]) | config.fixed
         if scenario.tuned:
-            params |= tune(data.take(train), config, params, metric, 2, seed).params
-        model = config.adapter(Setup(config.kind, len(data.labels), params, seed=seed))
-        yield next(model.stages(sample, watch, [params["rounds"]])).astype(np.float32)
+            params |= tune(InnerFolds(data.take(train), config, metric, 2, seed), params).params
+        setup = Setup(config.kind, len(data.labels), params, seed=seed)
+        stages = (
+            partial(config.surrogate.stages, setup)
+            if config.surrogate
+            else config.adapter(setup).stages
+        )
+        yield next(stages(sample, watch, [params["rounds"]])).astype(np.float32)
 
 
 def draw(name, scenario, seed):

@@ -63,7 +63,7 @@ def _roc(y: Array, predictions: Array, weights: Array) -> Roc:
 
 
 def _knob_shares(cells: list[Cell], search: SearchSettings) -> dict[str, float]:
-    """How much of the order of the screened trials each knob explains; at most 1 in all.
+    """How much of the order of the trials each knob explains; at most 1 in all.
 
     Optuna moves the knobs together, so what each explains alone is scaled to what all do.
     """
@@ -74,7 +74,7 @@ def _knob_shares(cells: list[Cell], search: SearchSettings) -> dict[str, float]:
     order = scores.rank(axis=1, pct=True).fillna(0.5).to_numpy().ravel()
     dummies = {}
     for knob, dimension in search.space.items():
-        if knob not in cells[0].search.proposed_knobs(search.space):
+        if knob in cells[0].search.paced:
             continue
         values = pd.Series([params[knob] for trials in seen for params, _ in trials])
         ranged = isinstance(dimension, Range)

@@ -17,18 +17,23 @@ from optuna.trial import FrozenTrial, TrialState
 from harness.errors import InputError, unknown
 from harness.metrics import METRICS
 from harness.search.history import LearningCurves, SearchHistory, TrialResult
-from harness.search.space import is_whole
+from harness.search.space import inside, is_whole
 from harness.spec.knobs import Value
 from harness.spec.schema import Dimension, Range, Space
 from harness.study.study import DatasetStudy, Failure
 
 
 class FinishedSearch(optuna.Study):
-    """A trial's value is its screening score, which is what Optuna was told.
+    """A trial has the settings and the score that Optuna saw, which are those of its screening.
 
     The finalists were then run in full, and that decided. So the best trial is the one that was
     chosen, which need not have the best value.
     """
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        """Those of the best trial's full run."""
+        return dict(self.best_trial.user_attrs["params"])
 
     @property
     def best_trial(self) -> FrozenTrial:
@@ -40,7 +45,7 @@ class FinishedSearch(optuna.Study):
 
 
 def as_optuna(name: str, search: SearchHistory, space: Space) -> optuna.Study:
-    if not any(trial.screening_score is not None for trial in search.trials):
+    if not (search.exact or any(trial.screening_score is not None for trial in search.trials)):
         raise InputError(f"there was no search for {name}: the model was not tuned.")
     higher = METRICS[search.metric].sign > 0
     storage = optuna.storages.InMemoryStorage()
@@ -49,7 +54,7 @@ def as_optuna(name: str, search: SearchHistory, space: Space) -> optuna.Study:
     )
     study = FinishedSearch(name, storage)
     study.set_user_attr("metric", search.metric)
-    distributions = {knob: _distribution(dimension) for knob, dimension in space.items()}
+    distributions = _distributions(search, space)
     study.add_trials(_frozen(trial, distributions, search.curves) for trial in search.trials)
     return study
 
@@ -68,19 +73,32 @@ def search_in(
     cell = dict(zip(places, cells, strict=True))[fold, repeat]
     if isinstance(cell, Failure):
         raise InputError(f"{model} failed on this fold: {cell.error}")
-    space = dataset.protocol.searches[model].space
-    searched = {knob for trial in cell.search.trials for knob in trial.params}
-    return cell.search, {knob: space[knob] for knob in space if knob in searched}
+    return cell.search, dataset.protocol.searches[model].space
 
 
 def search_in_table(rows: pd.DataFrame, metric: str) -> tuple[SearchHistory, Space]:
-    """For results without a study. They do not hold the space, so it is what the trials span."""
-    rows = rows.assign(params=rows["params"].map(json.loads))
-    rows = rows[[field.name for field in fields(TrialResult)]].astype(object)
+    """For results without a study. They do not hold the space."""
+    texts = rows.filter(["params", "screening_params"])
+    rows = rows.assign(**texts.astype(object).map(json.loads, na_action="ignore"))
+    rows = rows[[field.name for field in fields(TrialResult) if field.name in rows]].astype(object)
     trials = [TrialResult(**row) for row in rows.where(rows.notna(), None).to_dict("records")]
-    knobs = trials[0].params if trials else {}
-    space = {knob: _spanning([trial.params[knob] for trial in trials]) for knob in knobs}
-    return SearchHistory(metric, trials, None), space
+    exact = len(trials) > 1 and all(trial.screening_score is None for trial in trials)
+    return SearchHistory(metric, trials, None, exact=exact), {}
+
+
+def _distributions(search: SearchHistory, space: Space) -> dict[str, BaseDistribution]:
+    """Of the knobs that Optuna proposed: their space, or else what the trials span."""
+    seen = [trial.seen_by_optuna[0] for trial in search.trials]
+    distributions = {}
+    for knob in (knob for knob in seen[0] if all(knob in params for params in seen)):
+        values = [params[knob] for params in seen]
+        if knob in space and all(inside({knob: v}, {knob: space[knob]})[knob] == v for v in values):
+            dimension = space[knob]
+        else:
+            dimension = _spanning(values)
+        if len(set(map(repr, values))) > 1 or (knob in space and knob not in search.paced):
+            distributions[knob] = _distribution(dimension)
+    return distributions
 
 
 def _spanning(values: list[Any]) -> Dimension:
@@ -101,11 +119,18 @@ def _frozen(
     trial: TrialResult, distributions: dict[str, BaseDistribution], curves: LearningCurves | None
 ) -> FrozenTrial:
     points = zip(curves.rounds, curves.validation, strict=True) if curves and trial.chosen else ()
+    params, value = trial.seen_by_optuna
     return optuna.trial.create_trial(
-        state=TrialState.FAIL if trial.screening_score is None else TrialState.COMPLETE,
-        value=trial.screening_score,
-        params=trial.params,
+        state=TrialState.FAIL if value is None else TrialState.COMPLETE,
+        value=value,
+        params={knob: params[knob] for knob in distributions},
         distributions=distributions,
         intermediate_values={rounds: score for rounds, score in points if score is not None},
-        user_attrs={"chosen": trial.chosen, "score": trial.score, "rounds": trial.rounds},
+        user_attrs={
+            "chosen": trial.chosen,
+            "score": trial.score,
+            "rounds": trial.rounds,
+            "params": trial.params,
+            "screening_params": trial.screening_params,
+        },
     )

@@ -15,19 +15,19 @@ from harness.engine.feasibility import check_folds
 from harness.errors import InputError
 from harness.files import write_atomically
 from harness.metrics import DEFAULT_METRIC, get_metric
-from harness.spec.schema import RESERVED_NAMES, DatasetSpec, Validation
+from harness.spec.schema import RESERVED_NAMES, DatasetSpec, Search, Validation
 
 Reasons = dict[tuple[str, str | None], str]  # why a line was written, by key and dropped column
 
 _QUICK = ["scratch_gbm", "hist_gbm", "xgboost", "lightgbm", "linear"]
 _SMALL_FOREST = "{name: random_forest, params: {rounds: 100, subsample: 0.2, min_samples_leaf: 5}}"
-# Up to this many values (rows x features x trees a round): trials and models.
-_BUDGETS = (
-    (100_000, 20, ["random_forest", "sklearn_gbm", *_QUICK]),
-    (1_000_000, 12, ["random_forest", *_QUICK]),
-    (5_000_000, 4, ["random_forest", *_QUICK]),
-    (float("inf"), 0, [_SMALL_FOREST, *_QUICK]),
+# Up to this many rows: the models. scikit-learn's exact trees take long to refit on more.
+_MODELS = (
+    (50_000, ["random_forest", "sklearn_gbm", *_QUICK]),
+    (250_000, ["random_forest", *_QUICK]),
+    (float("inf"), [_SMALL_FOREST, *_QUICK]),
 )
+_MOST_ROWS_FOR_ALL_TRIALS, _FEW_TRIALS = 250_000, 8
 
 
 def init(data: Path, target: str, output: Path | None, settings: list[str]) -> None:
@@ -106,8 +106,8 @@ def _obstacle(spec: DatasetSpec) -> str | None:
 
 def _spec_text(keys: dict[str, Any], prepared: Prepared, reasons: Reasons) -> str:
     data, spec = prepared.data, prepared.spec
-    size = data.features.size * (len(data.labels) if data.task == "multiclass" else 1)
-    _, trials, models = next(budget for budget in _BUDGETS if size <= budget[0])
+    models = next(models for most_rows, models in _MODELS if len(data) <= most_rows)
+    trials = Search().trials if len(data) <= _MOST_ROWS_FOR_ALL_TRIALS else _FEW_TRIALS
     comments = {key: reason for (key, item), reason in reasons.items() if item is None}
     keys = keys | {key: getattr(spec, key) for key in comments} | {"task": data.task}
     if data.task == "regression" and len(set(data.y[:5000])) <= 10:
@@ -133,7 +133,7 @@ def _spec_text(keys: dict[str, Any], prepared: Prepared, reasons: Reasons) -> st
     lines += [f"    {_comment(r.text)}" for r in prepared.remarks if r.column not in dropped]
     lines += [
         f"metric: {prepared.spec.metric or DEFAULT_METRIC[data.task]}",
-        f"search: {{trials: {trials}}} # for each model and fold; chosen to suit the data's size",
+        f"search: {{trials: {trials}}} # for each model and fold",
         f"models: [{', '.join(models)}]",
         "# Write what you expect before you run, and the report will judge it:",
         "# claims:",

@@ -121,7 +121,7 @@ class Tune(Task[Tuned]):
                 if value is not None or knob in named
             },
             calibration=tuning.calibration,
-            history=history_of(tuning, config.surrogate.name if config.surrogate else None),
+            history=history_of(tuning, config),
             n_train=len(encoded.train),
             seconds=encoded.seconds + shared_seconds + time.perf_counter() - started,
             library_seconds=folds.library_seconds + (shared.library_seconds if shared else 0.0),

@@ -25,12 +25,14 @@ def scores(view: View) -> Iterator[Block]:
     metric = view.metric
     known = next((row.averages.scores for row in view.board.values() if row.averages), {})
     others = [name for name in _SIDE_METRICS if name in known and name != metric.name][:4]
+    shares = any(own.shared_tune_seconds for own in view.ranked.values())
+    timed = ["Shared tuning", "Own tuning", "Fit"] if shares else ["Tuning", "Fit"]
     rows: list[list[Entry]] = []
     for model, row in view.board.items():
         if (own := row.averages) is None:
             failed = f"not ranked: {row.folds} of {row.of} folds finished"
             failed = "not ranked: it may have seen the rows" if model in view.seen else failed
-            rows.append(["", Name(model), failed, *[""] * (len(others) + 4)])
+            rows.append(["", Name(model), failed, *[""] * (len(others) + len(timed) + 2)])
             continue
         rows.append(
             [
@@ -38,18 +40,19 @@ def scores(view: View) -> Iterator[Block]:
                 view.interval(row.low, row.high),
                 *(number(own.scores[name], like=known[name]) for name in others),
                 f"{own.rounds:.0f}" if own.rounds else "",
-                *times(view, model),
+                *(_times_apart(view, model) if shares else times(view, model)),
             ]
         )
     labels = [METRICS[name].label for name in others]
     yield Heading("Scores" + " on the folds" * view.rests_on_holdout)
-    yield Table(
-        ["#", "Model", metric.label, "95% interval", *labels, "Rounds", "Tuning", "Fit"], rows
-    )
+    yield Table(["#", "Model", metric.label, "95% interval", *labels, "Rounds", *timed], rows)
     better = "Higher" if metric.sign > 0 else "Lower"
     yield Paragraph(
         f"Means over {view.dataset.folds}. {better} {metric.label} is better. Two models' "
-        "intervals can overlap although one's lead is clear, since both meet the same rows.",
+        "intervals can overlap although one's lead is clear, since both meet the same rows. "
+        "Times are for one fold."
+        + " Boosters that share a screening of trials pay for it once between them."
+        * shares,
         "note",
     )
 
@@ -58,6 +61,14 @@ def times(view: View, model: str) -> list[str]:
     """To tune and to fit."""
     own, learns = view.ranked[model], view.dataset.models[model].learns
     return [seconds(own.tune_seconds), seconds(own.fit_seconds)] if learns else ["", ""]
+
+
+def _times_apart(view: View, model: str) -> list[str]:
+    """Shared tuning, its own tuning, and the fit."""
+    own = view.ranked[model]
+    if not (shared := own.shared_tune_seconds):
+        return ["", *times(view, model)]
+    return [seconds(shared), seconds(own.tune_seconds - shared), seconds(own.fit_seconds)]
 
 
 def leads(view: View) -> Iterator[Block]:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from harness.analysis.summary import Summary
+from harness.numerals import in_words
 from harness.report.blocks import (
     Block,
     Bullets,
@@ -18,6 +19,7 @@ from harness.report.committee import params_text
 from harness.report.view import View
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
+from harness.study.protocol import ModelDescription
 
 _INTERVALS = {
     "rows": "Intervals come from each row's share in a score, with an allowance for how the "
@@ -66,6 +68,8 @@ def protocol(
         "of training, not one fitted model.",
         "note",
     )
+    if how := _search_in_words(first.dataset.models):
+        yield Paragraph(how, "note")
     yield Folded("What was searched, and what was chosen", [searched])
     yield Heading("Reproduce", 2)
     path, name = re.sub(r"^(\.\./)+", "", manifest.spec_file), spec.name
@@ -80,3 +84,19 @@ def protocol(
         f"{versions}. Timed on {timed_on}.",
         "note",
     )
+
+
+def _search_in_words(models: dict[str, ModelDescription]) -> str | None:
+    tuned = {name: model for name, model in models.items() if model.trials}
+    if not tuned:
+        return None
+    if all(model.exact for model in tuned.values()):
+        return "The search was exact: every trial ran on the model itself, on all inner folds."
+    text = "Trials were screened cheaply, and only the best ran in full."
+    surrogates = dict.fromkeys(filter(None, (model.surrogate for model in tuned.values())))
+    for surrogate in surrogates:
+        names = in_words([name for name, model in tuned.items() if model.surrogate == surrogate])
+        text += f" On the inner folds, {surrogate} stood in for {names}."
+    if surrogates:
+        text += " A surrogate only chooses settings: every score above is the real library's."
+    return f"{text} With search: {{exact: true}}, every trial runs in full on the model itself."

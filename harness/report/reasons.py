@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.analysis.summary import BiasVariance, Comparison, Details
-from harness.numerals import number
+from harness.numerals import in_words, number
 from harness.report import figures
 from harness.report.blocks import (
     Block,
@@ -104,6 +104,8 @@ def _fits(view: View) -> Iterator[Block]:
             "More rounds help only while the solid line (validation rows) improves; the dashed one "
             "(training rows) always does. From the first fold, whose stop is the dotted line."
         )
+        if imitated := [model for model in curves if view.dataset.models[model].surrogate]:
+            caption += f" For {in_words(imitated)}, the curves are those of the tuner's surrogate."
         yield Figure(figures.curves(view, curves), caption)
     regression = view.dataset.task == "regression"
     yield Heading("Residuals" if regression else "Calibration and ranking", only_figures=True)
@@ -129,7 +131,7 @@ def _knobs(view: View) -> Iterator[Block]:
         yield Heading("Which knobs mattered")
         yield _heat(shares)
         yield Paragraph(
-            "How much of the order of the screened trials each knob explains. The rest is "
+            "How much of the order of the trials each knob explains. The rest is "
             "noise, or their interplay.",
             "note",
         )

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.models.pipeline import ModelConfig
 from harness.search.tuner import Tuning
 from harness.spec.knobs import Params
-from harness.spec.schema import Space
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,11 @@ class SearchHistory:
     metric: str  # the spec's, or log-loss where an inner fold held one class
     trials: list[TrialResult]
     curves: LearningCurves | None
-    surrogate: str | None = None  # what was trained on the inner folds, if not the model itself
     paced: tuple[str, ...] = ()  # the knobs that were set from the trials' curves, not by Optuna
-
-    def proposed_knobs(self, space: Space) -> list[str]:
-        return [knob for knob in space if knob not in self.paced]
+    exact: bool = False
 
 
-def history_of(tuning: Tuning, surrogate: str | None) -> SearchHistory:
+def history_of(tuning: Tuning, config: ModelConfig) -> SearchHistory:
     def score(loss: float) -> float | None:
         return -tuning.metric.sign * loss if math.isfinite(loss) else None
 
@@ -70,4 +67,4 @@ def history_of(tuning: Tuning, surrogate: str | None) -> SearchHistory:
     if tuning.winner and (curve := tuning.winner.curve):
         valid, train = list(map(score, curve.valid)), list(map(score, curve.train))
         curves = LearningCurves(curve.rounds, valid, train)
-    return SearchHistory(tuning.metric.name, trials, curves, surrogate, tuning.paced)
+    return SearchHistory(tuning.metric.name, trials, curves, tuning.paced, config.exact)

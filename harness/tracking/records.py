@@ -11,6 +11,7 @@ from typing import Any
 from harness.analysis.averages import COSTS, averages, typical_params
 from harness.analysis.summary import Averages
 from harness.data.folds import Fold
+from harness.search.history import TrialResult
 from harness.seeds import digest
 from harness.spec.knobs import KNOBS
 from harness.spec.schema import Spec
@@ -93,7 +94,8 @@ class Recorder:
         params = {"dataset": protocol.name, "model": model.name, "trials": search.trials}
         params |= {"rows": len(protocol.rows), "seed": self._manifest.spec["seed"]}
         params |= {"n_features": len(features), "features": _listed(features)}
-        tags = self._tags(protocol, "model") | {
+        tags = self._tags(protocol, "model") | _tuned_on(protocol, model.name)
+        tags |= {
             KEY: model.key,
             "data_fingerprint": self._manifest.data[protocol.name].training,
             # A tag, because a parameter cannot change, and this can while the results stay.
@@ -149,18 +151,20 @@ class Recorder:
     def _fold(self, protocol: Protocol, model: str, fold: Fold, cell: Cell | Failure) -> LoggedRun:
         place = _place(protocol, model, fold.repeat, fold.index)
         name = f"{model}, repeat {fold.repeat}, fold {fold.index}"
-        record = LoggedRun(name, self._tags(protocol, "fold"), place)
+        tuned_on = _tuned_on(protocol, model)
+        record = LoggedRun(name, self._tags(protocol, "fold") | tuned_on, place)
         if isinstance(cell, Failure):
             record.tags["error"] = cell.error
             return record
         record.params = _with_settings(place, cell.params)
         record.metrics = {**cell.scores, **{name: cell.cost(name) for name in COSTS}}
+        record.metrics["shared_tune_seconds"] = cell.timing.shared_tune_seconds
         record.curves, metric = _curves(cell), cell.search.metric
         record.children = [
             LoggedRun(
                 f"trial {trial.trial} ({'chosen' if trial.chosen else trial.state})",
-                self._tags(protocol, "trial"),
-                _with_settings(place | {"trial": trial.trial}, _as_ceiling(trial.params)),
+                self._tags(protocol, "trial") | tuned_on,
+                _with_settings(place | {"trial": trial.trial}, _settings_of(trial)),
                 {f"screening_{metric}": trial.screening_score, f"inner_{metric}": trial.score},
                 age=self._trial_age + trial.trial,
             )
@@ -210,7 +214,7 @@ def _place(protocol: Protocol, model: str, repeat: int | str, fold: int | str) -
 
 
 def _metrics(means: Averages, metric: str) -> dict[str, float | None]:
-    costs = {name: getattr(means, name) for name in COSTS}
+    costs = {name: getattr(means, name) for name in (*COSTS, "shared_tune_seconds")}
     return means.scores | costs | {f"{metric}_std": means.std}
 
 
@@ -225,6 +229,21 @@ def _curves(cell: Cell) -> dict[str, Series]:
 
 def _by_fold(cells: list[Cell], metric: str) -> dict[str, Series]:
     return {f"{metric}_by_fold": {step: cell.scores[metric] for step, cell in enumerate(cells)}}
+
+
+def _tuned_on(protocol: Protocol, model: str) -> dict[str, str]:
+    """Whose scores and curves those of the inner folds are."""
+    return {"tuned_on": protocol.about.models[model].surrogate or "the model itself"}
+
+
+def _settings_of(trial: TrialResult) -> dict[str, Any]:
+    """Those of its last run. If its screening had others, they follow under a prefix."""
+    last, screened = _as_ceiling(trial.params), _as_ceiling(trial.screening_params or {})
+    return last | {
+        f"screening_{name}": value
+        for name, value in screened.items()
+        if name not in last or last[name] != value
+    }
 
 
 def _as_ceiling(settings: dict[str, Any]) -> dict[str, Any]:

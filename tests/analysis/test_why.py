@@ -267,9 +267,11 @@ def test_a_wrong_list_of_features_is_refused(keys, message):
 
 
 def test_the_sweep_chooses_its_features_inside_each_training_fold(monkeypatch):
-    seen, tune = [], training.tune
+    seen, folds = [], training.InnerFolds
     monkeypatch.setattr(
-        training, "tune", lambda data, *rest: seen.append(tuple(data.features)) or tune(data, *rest)
+        training,
+        "InnerFolds",
+        lambda data, *rest: seen.append(tuple(data.features)) or folds(data, *rest),
     )
     x, noise = numbers(300, [f"x{index}" for index in range(60)])
     keys = {"models": ["linear"], "sweep": {"over": "features", "values": [2, 60]}} | UNTUNED

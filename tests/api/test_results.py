@@ -109,7 +109,10 @@ def test_each_figure_of_the_report_is_given_whatever_style_the_notebook_has(resu
 
 def assert_holds_the_trials(study, rows):
     assert isinstance(study, optuna.Study)
-    assert [trial.params for trial in study.trials] == list(map(json.loads, rows["params"]))
+    screened = map(json.loads, rows.get("screening_params", rows["params"]))
+    for trial, params in zip(study.trials, screened, strict=True):
+        assert trial.params
+        assert trial.params.items() <= params.items()
     assert [trial.value for trial in study.trials] == list(rows["screening_score"])
     (chosen,) = rows[rows["chosen"]].itertuples()
     assert study.best_params == json.loads(chosen.params)

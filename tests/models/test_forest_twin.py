@@ -78,9 +78,18 @@ def test_it_is_as_near_to_the_forest_as_another_seed_is(n_classes, params, weigh
         ({}, {"native": {"bootstrap": False}}),
     ],
 )
-def test_settings_that_it_lacks_are_tuned_on_the_forest_itself(params, changes):
+def test_settings_that_it_lacks_are_left_to_the_forest_itself(params, changes):
+    setup = Setup("random_forest", 0, RandomForest.defaults_for(0, 8))
+    assert RandomForest.surrogate.can_imitate(setup)
+    assert not RandomForest.surrogate.can_imitate(
+        replace(setup, params=setup.params | params, **changes)
+    )
+
+
+def test_the_forests_own_stages_end_at_its_predictions():
     train, watch = samples(0, weighted=False)
-    setup = Setup("random_forest", 0, RandomForest.defaults_for(0, 8) | {"rounds": 3} | params)
-    forest = RandomForest(replace(setup, **changes))
+    forest = RandomForest(
+        Setup("random_forest", 0, RandomForest.defaults_for(0, 8) | {"rounds": 3})
+    )
     (staged,) = forest.stages(train, watch, [3])
     np.testing.assert_allclose(staged, forest.predict(watch.X))

@@ -11,6 +11,7 @@ from harness.metrics import METRICS, as_output
 from harness.models.calibration import Calibration, base_rates
 from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.search.calibrate import Validated, learn_calibration
+from harness.search.folds import InnerFolds
 from harness.search.tuner import most_fits, tune
 from harness.spec.schema import Range
 from tests.helpers import cli, prepared, write_spec
@@ -30,7 +31,7 @@ def flagged(risks, rows=2000):
 
 def before_and_after(data, config, metric):
     training = TrainingSet.of(data, config, seed=0)
-    tuning = tune(data, config, training.defaults, METRICS[metric], 3, seed=0)
+    tuning = tune(InnerFolds(data, config, METRICS[metric], 3, seed=0), training.defaults)
     return [
         training.fit(tuning.params, calibration).predict(data.features)
         for calibration in (None, tuning.calibration)
@@ -143,5 +144,5 @@ def test_most_fits_bounds_the_fits_closely(trials, monkeypatch):
     config = ModelConfig("lightgbm", {"rounds": 3}, {"l2": Range(low=0.1, high=9.0)}, trials=trials)
     made, make = [], TrainingSet.model
     monkeypatch.setattr(TrainingSet, "model", lambda *args: made.append(1) or make(*args))
-    tune(data, config, config.adapter.defaults, METRICS["auc"], 3, seed=0)
+    tune(InnerFolds(data, config, METRICS["auc"], 3, seed=0), config.adapter.defaults)
     assert 0 <= most_fits(config, 3) - (len(made) + 1) <= 2

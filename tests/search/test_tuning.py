@@ -107,15 +107,3 @@ def test_without_trials_it_still_stops_early_unless_told_not_to():
     assert cell(early_stopping=False, params={"rounds": 700}).rounds == 700
     short, long = (cell(params={"patience": n}).search.curves.rounds[-1] for n in (2, 300))
     assert short < 300 < long
-
-
-def test_a_leader_that_is_still_learning_is_followed_by_a_higher_rate():
-    frame = loans(600).assign(status=lambda f: f["debt"] + 1.01 * f["income"].fillna(1))
-    space = {
-        "learning_rate": {"low": 0.001, "high": 0.5, "log": True},
-        "rounds": 30,
-        "max_depth": 2,
-    }
-    *earlier, last = cells(frame, search={"trials": 3, "space": space})[0].search.trials
-    assert last.params["learning_rate"] == 1.75 * max(t.params["learning_rate"] for t in earlier)
-    assert last.chosen
