@@ -47,11 +47,12 @@ class Cut(NamedTuple):
 class Scratch(NamedTuple):
     pending: Array  # nodes: their spans of training rows and of watched rows, and their depth
     features: Array
+    constant_until: Array  # by feature: where the last node that it was constant in ends
     tallies: Array  # these three are of a node's rows, side by side so that they are quick to read
     outputs: Array
     values: Array  # times the number of draws
     bucket_tallies: Array
-    bucket_sums: Array  # (n_buckets, n_outputs)
+    bucket_sums: Array  # (n_outputs, n_buckets)
     total: Array  # by output
     left: Array
 
@@ -75,14 +76,19 @@ def vote(
     scratch = Scratch(
         np.empty((min(n_rows, limits.depth) + 2, 5), np.int64),
         np.arange(n_features),
-        *(np.empty(n_rows, kind) for kind in (np.int64, np.uint32, np.float64)),
+        np.zeros(n_features, np.int64),
+        np.empty(n_rows, np.int64),
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows),
         np.zeros(_BUCKETS, np.int64),
-        np.zeros((_BUCKETS, n_outputs)),
-        *np.zeros((2, n_outputs)),
+        np.zeros((n_outputs, _BUCKETS)),
+        np.zeros(n_outputs),
+        np.zeros(n_outputs),
     )
     watch_order, state = np.arange(len(watched), dtype=np.uint32), np.array([seed], np.uint64)
     for bag in bags:
         order = np.flatnonzero(bag > 0).astype(np.uint32)
+        scratch.constant_until.fill(0)
         _grow(rows, bag, order, limits, watched, watch_order, votes, scratch, state)
         yield
 
@@ -108,7 +114,7 @@ def _grow(
         split = Cut(-1.0, -1, 0, False)
         tally, pure = _gather(rows, bag, members, scratch)
         if not pure and depth < limits.depth and len(members) >= 2 * limits.leaf_rows:
-            split = _best_split(rows, members, tally, limits, scratch, state)
+            split = _best_split(rows, members, end, tally, limits, scratch, state)
         if split.feature < 0:
             for row in watchers:
                 for output in range(votes.shape[1]):
@@ -147,7 +153,7 @@ def _gather(rows: Rows, bag: Array, members: Array, scratch: Scratch) -> tuple[i
 
 @helper
 def _best_split(
-    rows: Rows, members: Array, tally: int, limits: Limits, scratch: Scratch, state: Array
+    rows: Rows, members: Array, end: int, tally: int, limits: Limits, scratch: Scratch, state: Array
 ) -> Cut:
     """Like scikit-learn, it draws more features for as long as all have been constant."""
     best, features, any_varies = Cut(-1.0, -1, 0, False), scratch.features, False
@@ -157,6 +163,8 @@ def _best_split(
         state[0] = next_state(state[0])
         pick = drawn + random_below(len(features) - drawn, state[0])
         features[drawn], features[pick] = features[pick], features[drawn]
+        if end <= scratch.constant_until[features[drawn]]:  # nodes come depth first, from the left
+            continue
         column, low, scale = rows.ranks[features[drawn]], 1, 1 << 32
         if rows.top_ranks[features[drawn]] >= _BUCKETS:
             low, high = _span(column, members)
@@ -168,7 +176,10 @@ def _best_split(
         else:
             occupied = _fill(column, members, low, scale, scratch, len(scratch.total))
             cut = _best_cut(scratch, tally, occupied, limits.leaf_rows, len(scratch.total))
-        any_varies |= occupied & (occupied - 1) != 0
+        if occupied & (occupied - 1):
+            any_varies = True
+        else:
+            scratch.constant_until[features[drawn]] = end
         score, bucket, missing_left = cut
         if score > best.score:
             highest_left = low + ((bucket << 32) - 1) // scale
@@ -191,14 +202,14 @@ def _fill(
     column: Array, members: Array, low: int, scale: int, scratch: Scratch, n_outputs: int
 ) -> int:
     """Add the rows to their buckets, and return the mask of those that are occupied."""
-    occupied = 0
+    occupied, start = 0, (1 << 32) - low * scale
     for i in range(np.uint64(len(members))):
         rank = int(np.int64(column[members[i]]))
-        bucket = np.uint64(1 + ((rank - low) * scale >> 32) if rank else 0)
+        bucket = np.uint64(rank * scale + start >> 32 if rank else 0)
         occupied |= 1 << int(np.int64(bucket))
         output = scratch.outputs[i] if n_outputs > 1 else np.uint32(0)
         scratch.bucket_tallies[bucket] += scratch.tallies[i]
-        scratch.bucket_sums[bucket, output] += scratch.values[i]
+        scratch.bucket_sums[output, bucket] += scratch.values[i]
     return occupied
 
 
@@ -230,8 +241,8 @@ def _best_cut(
             tallies[bucket] = 0 if is_last else tallies[bucket]
             left_squares = right_squares = 0.0
             for output in range(np.uint64(n_outputs)):
-                left[output] = running = left[output] + sums[bucket, output]
-                sums[bucket, output] = 0.0 if is_last else sums[bucket, output]
+                left[output] = running = left[output] + sums[output, bucket]
+                sums[output, bucket] = 0.0 if is_last else sums[output, bucket]
                 left_squares += running * running
                 right_squares += (total[output] - running) * (total[output] - running)
             on_right = tally - on_left

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from harness.models.pipeline import ModelConfig
 from harness.spec.knobs import Params
 
+SHORTEST_DISTANCE = 0.5  # in rate x rounds: a booster has hardly begun before this
 _FEWEST_TREES = 4  # the loss of a smaller forest says little
 
 
@@ -28,11 +29,11 @@ class Curve:
     def best_rounds(self) -> int:
         return self.rounds[self.chosen]
 
-    def add(self, count: int, loss: float, early_stopping: bool) -> None:
+    def add(self, count: int, loss: float, may_stop: bool) -> None:
         self.rounds.append(count)
         self.valid.append(math.inf if math.isnan(loss) else loss)
         # Of equals, the later is better calibrated.
-        if early_stopping and self.valid[-1] <= self.loss:
+        if may_stop and self.valid[-1] <= self.loss:
             self.chosen = len(self.valid) - 1
 
 
@@ -43,7 +44,7 @@ def checkpoints(params: Params, config: ModelConfig, in_full: bool) -> list[int]
     first, last = 1, params["rounds"]
     if not in_full:
         boosted = config.adapter.boosted
-        first = math.ceil(0.5 / params["learning_rate"]) if boosted else _FEWEST_TREES
+        first = math.ceil(SHORTEST_DISTANCE / params["learning_rate"]) if boosted else _FEWEST_TREES
     points = [min(first, last)]
     while points[-1] < last:
         points.append(min(last, math.ceil(points[-1] * (1.1 if in_full else 1.25))))

@@ -13,9 +13,9 @@ from harness.metrics import METRICS, Metric
 from harness.models.base import Sample
 from harness.models.calibration import Calibration, base_rates
 from harness.models.pipeline import ModelConfig, TrainingSet
-from harness.search.calibrate import Validated, learn_calibration
+from harness.search.calibrate import BLIND_METRICS, Validated, learn_calibration
 from harness.search.coarse import coarsen
-from harness.search.curves import Curve, checkpoints, should_stop
+from harness.search.curves import SHORTEST_DISTANCE, Curve, checkpoints, should_stop
 from harness.spec.knobs import Params
 
 _TRAIN_CURVE_ROWS = 1000
@@ -74,6 +74,13 @@ class InnerFolds:
         boosted = self.config.adapter.boosted
         return learn_calibration(folds, rates, self.metric, boosted) if folds else None
 
+    def _earliest_stop(self, params: Params) -> float:
+        """A handful of trees can rank well by the luck of their draws, which a refit will lack."""
+        if not self.config.early_stopping:
+            return math.inf
+        by_rank = self.config.trials and self.metric.name in BLIND_METRICS
+        return SHORTEST_DISTANCE / params["learning_rate"] if by_rank else 1.0
+
     def _trace(
         self, folds: list["_Fold"], params: Params, in_full: bool, bar: float
     ) -> tuple[Curve, list[Array]]:
@@ -85,7 +92,7 @@ class InnerFolds:
             for fold in folds
         ]
         curve, outputs = Curve(), [np.empty(0)] * len(folds)
-        chosen_outputs = outputs
+        chosen_outputs, earliest_stop = outputs, self._earliest_stop(params)
 
         def mean_loss(on_train: bool) -> float:
             pairs = zip(folds, outputs, strict=True)
@@ -96,7 +103,7 @@ class InnerFolds:
             # A fold with one class has a constant model, which has a single stage.
             outputs = [next(run, last) for run, last in zip(runs, outputs, strict=True)]
             self.library_seconds += time.perf_counter() - started
-            curve.add(count, mean_loss(on_train=False), self.config.early_stopping)
+            curve.add(count, mean_loss(on_train=False), may_stop=count >= earliest_stop)
             if in_full:
                 curve.train.append(mean_loss(on_train=True))
             if curve.best_rounds == count:

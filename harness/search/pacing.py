@@ -7,6 +7,7 @@ screened at one rate, and the distance that a trial needed then gives the rate o
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from harness.models.pipeline import ModelConfig
 from harness.search.curves import Curve
@@ -15,9 +16,11 @@ from harness.search.space import extremes, inside
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
 
-X = dict(
-    speed=4.0, top=0.25, small=0.025, fewest=200, reach=1.0, trees=64, share=6, fin=1, follow=0
-)
+_MOST_SPEED_UP = 4.0
+_FASTEST = 5.0  # times the default rate: longer steps would misjudge the other knobs
+_LOW_FIDELITY_TREES = 48
+# A full run has at least this many rounds, and as many more as bring its rate down to this.
+_ENOUGH_ROUNDS, _SMALL_RATE = 200, 0.025
 _PACED = ("learning_rate", "rounds")
 
 
@@ -30,7 +33,9 @@ class Pace:
         """The changes for a cheap run: a higher rate for fewer rounds, or a smaller forest."""
         params = params | self.paced
         if not config.adapter.boosted:
-            return {"rounds": min(params["rounds"], X["trees"])} if config.has_rounds else {}
+            return (
+                {"rounds": min(params["rounds"], _LOW_FIDELITY_TREES)} if config.has_rounds else {}
+            )
         counts = [knob for knob in ("rounds", "patience") if params[knob]]
         fewer = {knob: math.ceil(params[knob] / self.speed_up) for knob in counts}
         return fewer | {"learning_rate": self.speed_up * params["learning_rate"]}
@@ -40,7 +45,7 @@ class Pace:
         if not self.paced:
             return params
         distance = cheap.best_rounds * self.speed_up * self.paced["learning_rate"]
-        paced = self.paced | {"learning_rate": _rate_for(distance, self.paced["rounds"])}
+        paced = self.paced | {"learning_rate": rate_for(distance, self.paced["rounds"])}
         return inside(params | paced, config.space)
 
 
@@ -55,24 +60,34 @@ def proposed_space(config: ModelConfig) -> Space:
     return {knob: dimension for knob, dimension in config.space.items() if knob not in left_out}
 
 
+def highest(knob: str, config: ModelConfig) -> Any:
+    """The top of a knob's range, or its one value."""
+    only = (config.adapter.defaults | config.fixed)[knob]
+    return max(extremes(config.space.get(knob, [only])))
+
+
 def find_pace(folds: InnerFolds) -> Pace:
     """Where the rate is paced, a pilot run of the defaults shows what distance this data needs."""
-    config, defaults = folds.config, folds.defaults
+    config = folds.config
     if not config.adapter.boosted:
         return Pace(1.0, {})
-    rate, ceiling = (max(extremes(config.space.get(k, [defaults[k]]))) for k in _PACED)
+    rate, ceiling = (highest(knob, config) for knob in _PACED)
     paced: Params = {}
     if is_paced(config):
-        pilot_rate = min(X["speed"] * min(rate, defaults["learning_rate"]), 1.0)
-        pilot = inside(defaults, config.space) | {"learning_rate": pilot_rate, "rounds": ceiling}
-        distance = folds.trace(pilot, n_folds=1).best_rounds * pilot_rate
-        wanted = {"learning_rate": _rate_for(distance, ceiling)}
+        wanted = {"learning_rate": rate_for(pilot_distance(folds, rate, ceiling), ceiling)}
         rate = inside(wanted, config.space)["learning_rate"]
         paced = {"learning_rate": rate, "rounds": ceiling}
-    fastest = X["top"] / 0.05 * config.adapter.defaults["learning_rate"]
-    return Pace(max(1, min(X["speed"], fastest / rate, ceiling / 25)), paced)
+    fastest = _FASTEST * config.adapter.defaults["learning_rate"]
+    return Pace(max(1, min(_MOST_SPEED_UP, fastest / rate, ceiling / 25)), paced)
 
 
-def _rate_for(distance: float, ceiling: int) -> float:
-    rounds = min(max(distance / X["small"], X["fewest"]), X["reach"] * ceiling)
+def pilot_distance(folds: InnerFolds, highest_rate: float, ceiling: int) -> float:
+    """How far the defaults go, at a high rate, before they stop gaining on one fold."""
+    rate = min(_MOST_SPEED_UP * min(highest_rate, folds.defaults["learning_rate"]), 1.0)
+    pilot = inside(folds.defaults, folds.config.space) | {"learning_rate": rate, "rounds": ceiling}
+    return float(rate * folds.trace(pilot, n_folds=1).best_rounds)
+
+
+def rate_for(distance: float, ceiling: int) -> float:
+    rounds = min(max(distance / _SMALL_RATE, _ENOUGH_ROUNDS), ceiling)
     return float(f"{distance / rounds:.2g}")

@@ -24,7 +24,7 @@ class Screening:
 
 def n_kept(n_trials: int) -> int:
     """How many trials go on to the next stage."""
-    return min(n_trials, max(2, math.ceil(n_trials / X["share"])))
+    return min(n_trials, max(2, math.ceil(n_trials / 6)))
 
 
 def screen(folds: InnerFolds) -> Screening:

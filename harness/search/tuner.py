@@ -18,7 +18,7 @@ from harness.models.pipeline import ModelConfig
 from harness.search.calibrate import BLIND_METRICS
 from harness.search.curves import Curve
 from harness.search.folds import InnerFolds
-from harness.search.pacing import X, is_paced
+from harness.search.pacing import is_paced
 from harness.search.proposals import propose
 from harness.search.screening import ScreenedTrial, Screening, n_kept, screen
 from harness.search.space import inside
@@ -148,4 +148,4 @@ def _best_screened(screening: Screening, config: ModelConfig) -> dict[int, Param
 
 
 def _n_finalists(config: ModelConfig) -> int:
-    return max(X["fin"] if config.adapter.boosted else 2, config.trials // 30)
+    return max(1 if config.adapter.boosted else 2, config.trials // 30)

@@ -11,9 +11,8 @@ from typing import Any
 from harness.analysis.averages import COSTS, averages, typical_params
 from harness.analysis.summary import Averages
 from harness.data.folds import Fold
-from harness.search.history import TrialResult
 from harness.seeds import digest
-from harness.spec.knobs import KNOBS
+from harness.spec.knobs import KNOBS, Params
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 from harness.study.protocol import Protocol
@@ -164,7 +163,10 @@ class Recorder:
             LoggedRun(
                 f"trial {trial.trial} ({'chosen' if trial.chosen else trial.state})",
                 self._tags(protocol, "trial") | tuned_on,
-                _with_settings(place | {"trial": trial.trial}, _settings_of(trial)),
+                _with_settings(
+                    place | {"trial": trial.trial},
+                    _trial_settings(trial.params, trial.screening_params),
+                ),
                 {f"screening_{metric}": trial.screening_score, f"inner_{metric}": trial.score},
                 age=self._trial_age + trial.trial,
             )
@@ -236,9 +238,9 @@ def _tuned_on(protocol: Protocol, model: str) -> dict[str, str]:
     return {"tuned_on": protocol.about.models[model].surrogate or "the model itself"}
 
 
-def _settings_of(trial: TrialResult) -> dict[str, Any]:
+def _trial_settings(params: Params, screening_params: Params | None) -> dict[str, Any]:
     """Those of its last run. If its screening had others, they follow under a prefix."""
-    last, screened = _as_ceiling(trial.params), _as_ceiling(trial.screening_params or {})
+    last, screened = _as_ceiling(params), _as_ceiling(screening_params or {})
     return last | {
         f"screening_{name}": value
         for name, value in screened.items()

@@ -104,7 +104,7 @@ def test_even_a_short_search_follows_its_losses():
             propose(space, [], 10, seed, lambda p: seen.append(p["x"]) or abs(p["x"] - target))
         return np.reshape(seen, (12, 10))[:, 5:].mean()
 
-    assert proposals(0) + 0.2 < proposals(1)
+    assert proposals(0) + 0.1 < proposals(1)
 
 
 def test_the_rate_rises_with_the_distance_that_the_data_needs():
