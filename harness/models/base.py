@@ -133,7 +133,7 @@ class Model(ABC):
         return 0.0
 
     @classmethod
-    def reads_frames(cls, kind: str) -> bool:
+    def reads_frames(cls, kind: str, classifies: bool) -> bool:
         """Whether X should be the table of numbers and categories, not yet encoded."""
         return False
 

@@ -11,6 +11,7 @@ from harness.errors import InputError, unknown
 from harness.models.base import Sample, Setup
 from harness.models.estimator import Estimator
 from harness.models.team_code import TeamModules, team_code
+from harness.models.team_factory import task_argument
 
 
 class Custom(Estimator):
@@ -28,7 +29,7 @@ class Custom(Estimator):
     def _assemble(self, **params: Any) -> Any:
         from sklearn.calibration import CalibratedClassifierCV
 
-        estimator = _create(self.setup.kind, params)
+        estimator = _create(self.setup, params)
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -42,7 +43,7 @@ class Custom(Estimator):
     def _build(self, train: Sample) -> None:
         from sklearn.utils import get_tags
 
-        estimator = _create(self.setup.kind, self.setup.params | self.setup.native)
+        estimator = _create(self.setup, self.setup.params | self.setup.native)
         self.takes_missing = hasattr(train.X, "columns") or get_tags(estimator).input_tags.allow_nan
         super()._build(train)
 
@@ -56,22 +57,27 @@ class Custom(Estimator):
         return super()._weighting(weights)
 
     @classmethod
-    def reads_frames(cls, kind: str) -> bool:
+    def reads_frames(cls, kind: str, classifies: bool) -> bool:
         """A pipeline that picks columns or encodes categories expects the table itself."""
         factory = _resolve(kind)
         if inspect.isclass(factory):
             return bool(getattr(factory, "reads_frames", False))
-        parts = [type(part).__name__ for part in factory().get_params().values()]
+        estimator = factory(**task_argument(factory, classifies))
+        parts = [type(part).__name__ for part in estimator.get_params().values()]
         return any(name == "ColumnTransformer" or name.endswith("Encoder") for name in parts)
 
     @classmethod
     def check(cls, setup: Setup) -> None:
         from sklearn.base import is_classifier, is_regressor
 
-        estimator = _create(setup.kind, setup.params | setup.native)
+        estimator = _create(setup, setup.params | setup.native)
         if is_regressor(estimator) if setup.n_classes else is_classifier(estimator):
             wanted = "classifier" if setup.n_classes else "regressor"
-            raise InputError(f"this target needs a {wanted}, which {setup.kind} is not.", "model")
+            raise InputError(
+                f"this target needs a {wanted}, which {setup.kind} is not. One function can give "
+                "either: its argument `task` is set to 'classification' or 'regression'.",
+                "model",
+            )
 
     @classmethod
     def outside_code(cls, kind: str) -> tuple[list[Path], list[str]]:
@@ -104,10 +110,11 @@ def _refuse_frozen(kind: str, parts: list[Any]) -> None:
         )
 
 
-def _create(kind: str, params: dict[str, Any]) -> Any:
-    factory = _resolve(kind)
+def _create(setup: Setup, params: dict[str, Any]) -> Any:
+    kind, factory = setup.kind, _resolve(setup.kind)
     _refuse_frozen(kind, [factory])
     try:
+        params = task_argument(factory, bool(setup.n_classes)) | params
         named = inspect.signature(factory).parameters
         estimator = factory(**{name: value for name, value in params.items() if name in named})
         known = estimator.get_params()

@@ -22,7 +22,7 @@ class Incumbent(Model):
     fitted = ("curve",)
 
     @classmethod
-    def reads_frames(cls, kind: str) -> bool:
+    def reads_frames(cls, kind: str, classifies: bool) -> bool:
         return True
 
     def fit(self, train: Sample) -> None:

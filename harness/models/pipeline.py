@@ -111,7 +111,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, data: Dataset, config: ModelConfig, seed: int) -> Self:
-        raw = config.adapter.reads_frames(config.kind)
+        raw = config.adapter.reads_frames(config.kind, bool(data.labels))
         codes, X = (None, data.features) if raw else learn_codes(data, seed)
         y: Array
         if data.labels:

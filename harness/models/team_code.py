@@ -19,6 +19,7 @@ from harness.models.installed import (
     location,
     top_name,
 )
+from harness.models.team_factory import task_argument
 from harness.models.team_modules import TeamModules, find_module, loaded_team_modules
 
 __all__ = ["TeamCode", "TeamModules", "imports_in", "team_code"]
@@ -56,8 +57,10 @@ def team_code(kind: str) -> TeamCode:
     module = kind.partition(":")[0]
     with TeamModules.afresh():
         importlib.import_module(module)
-        with contextlib.suppress(Exception):  # it may need arguments; `Custom.check` reports faults
-            pkgutil.resolve_name(kind)()
+        for classifies in (True, False):
+            with contextlib.suppress(Exception):  # it may need arguments; `Custom.check` reports it
+                factory = pkgutil.resolve_name(kind)
+                factory(**task_argument(factory, classifies))
         survey = _Survey(top_name(module))
         survey.follow([module, *loaded_team_modules()])
         return TeamCode(

@@ -23,6 +23,14 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where an item of an expanded list was written."""
+
+    place: Place
+    member: str | None  # its name, if what was written stands for several
+
+
 @dataclass
 class Document:
     """Where a spec or catalogue came from."""
@@ -31,6 +39,7 @@ class Document:
     folder: Path = field(default_factory=Path.cwd)
     content: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
+    origins: dict[Place, Origin] = field(default_factory=dict)  # by place in the expanded spec
 
     @property
     def path(self) -> Path:
@@ -105,9 +114,12 @@ class Document:
 
     def locate(self, *place: str | int) -> str:
         """Such as `spec.yaml, line 6: models[1].params`."""
+        origin = self.origins.get(place[:2], Origin(place[:2], None))
+        place = (*origin.place, *place[2:])
         known = [place[:size] for size in range(len(place), 0, -1) if place[:size] in self.lines]
         where = f"{self.name}, line {self.lines[known[0]]}" if known else self.name
         path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in place).lstrip(".")
+        path += f", for {origin.member}" if origin.member else ""
         return f"{where}: {path}" if path else where
 
 

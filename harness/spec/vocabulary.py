@@ -22,7 +22,7 @@ _KEYS: dict[Part, Collection[str]] = {
     "search": Search.model_fields,
     "sweep": Sweep.model_fields,
     "claims": Claim.model_fields,
-    "datasets": (*DatasetSpec.model_fields, "X", "y"),
+    "datasets": (*DatasetSpec.model_fields, "suite", "X", "y"),
     "models": ModelSpec.model_fields,
     "params": KNOBS,
 }

@@ -138,11 +138,12 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
     config, adapter = plan.model.config, plan.model.config.adapter
     constrained = [f"monotonic in {', '.join(config.monotonic)}"] if config.monotonic else []
     fits = sum(most_fits(job.config, spec.cv.inner_folds) for job in plan.tuned_jobs)
+    reads_frames = adapter.reads_frames(config.kind, bool(plan.model.data.labels))
     return ModelDescription(
         kind=config.kind,
         trials=config.trials,
         space=describe(config) if adapter.learns else _UNTRAINED[config.kind],
-        categories="its own handling" if adapter.reads_frames(config.kind) else POLICY,
+        categories="its own handling" if reads_frames else POLICY,
         notes=["stops early"] * config.early_stopping + constrained + plan.model.notes,
         cells=len(plan.tuned_jobs),
         fits=fits + sum(len(halves.job.tasks) for halves in plan.halves) + len(plan.untuned),

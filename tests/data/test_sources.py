@@ -1,26 +1,59 @@
 import hashlib
 import json
 import threading
+from collections import Counter
+from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.datasets import _openml
 
+from harness.data.folds import make_folds
 from harness.data.prepare import prepare
-from harness.spec.loading import read_catalogue
+from harness.engine.inputs import fold_seed
+from harness.models.encoding import learn_codes
+from harness.spec.catalogue import read_catalogue
+from harness.spec.loading import load_spec
 from tests.helpers import prepared
 
-CATALOGUE = read_catalogue(Path(__file__).parent)
+ROOT = Path(__file__).parents[2]
+CATALOGUE = read_catalogue(Path(__file__).parent).datasets
+
+
+@cache
+def loaded(name):
+    """This raises if the checks leave a question open."""
+    return prepare(CATALOGUE[name], Path())
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_every_catalogue_entry_loads_cleanly(name):
-    result = prepare(CATALOGUE[name], Path())
+    result = loaded(name)
     assert CATALOGUE[name].credit
     assert "rownames" not in result.data.features
     aside = [remark.text for remark in result.remarks if remark.kind == "set_aside"]
     assert all(text.endswith("is constant.") for text in aside)
+
+
+def test_the_real_suite_is_as_its_page_says():
+    spec, _ = load_spec(ROOT / "experiments" / "overall.yaml")
+    page = (ROOT / "docs" / "benchmark.md").read_text("utf-8")
+    tasks, sizes = Counter(), []
+    for dataset in spec.datasets:
+        data = loaded(dataset.name).data
+        columns = learn_codes(data, seed=0)[1].shape[1]
+        tasks[data.task] += 1
+        sizes.append(len(data) * columns * (len(data.labels) if data.task == "multiclass" else 1))
+        assert 500 <= len(data) <= 60_000 and data.features.shape[1] >= 5
+        assert f"| `{dataset.name}` | {data.task} | {len(data):,} | {sizes[-1]:,} |" in page
+        for _, test in make_folds(data, spec.cv.folds, fold_seed(spec, dataset.name, 0)):
+            if data.labels:
+                assert np.bincount(data.y[test].astype(int), minlength=len(data.labels)).min() >= 10
+    assert len({dataset.rdatasets or dataset.sklearn for dataset in spec.datasets}) >= 30
+    assert len(tasks) == 3 and min(tasks.values()) >= 5
+    assert max(sizes) <= 700_000 and sum(sizes) <= 5_500_000
 
 
 def test_openml_is_fetched_once(tmp_path, monkeypatch):
