@@ -53,7 +53,8 @@ def test_it_is_tuned_exported_and_reloaded_for_both_tasks(folder):
     new = loans(seed=1)
     classifier, regressor = map(harness.load_model, ("classes", "numbers"))
     logistic, ridge = classifier.pipeline.model.estimator[-1], regressor.pipeline.model.estimator
-    assert isinstance(logistic, LogisticRegression) and isinstance(ridge, Ridge)
+    assert isinstance(logistic, LogisticRegression)
+    assert isinstance(ridge, Ridge)
     assert ridge.alpha == 0.5
     assert (classifier.predict(new) == new["status"]).mean() > 0.7
     assert pd.Series(regressor.predict(new)).corr(new["debt"]) > 0.25
@@ -63,7 +64,8 @@ def test_a_classifier_on_a_regression_is_refused_with_the_way_out(folder):
     ours = {"name": "ours", "model": "sklearn.linear_model:LogisticRegression"}
     result = cli("check", write_spec(folder, datasets=DATASETS, models=[ours]))
     assert result.exit_code == 2
-    assert "needs a regressor" in result.output and "`task`" in result.output
+    assert "needs a regressor" in result.output
+    assert "`task`" in result.output
 
 
 @pytest.mark.parametrize(
