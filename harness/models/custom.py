@@ -62,7 +62,12 @@ class Custom(Estimator):
         factory = _resolve(kind)
         if inspect.isclass(factory):
             return bool(getattr(factory, "reads_frames", False))
-        estimator = factory(**task_argument(factory, classifies))
+        try:
+            estimator = factory(**task_argument(factory, classifies))
+        except TypeError as error:
+            raise InputError(
+                f"{error}. Every argument but `task` needs a default.", "model"
+            ) from None
         parts = [type(part).__name__ for part in estimator.get_params().values()]
         return any(name == "ColumnTransformer" or name.endswith("Encoder") for name in parts)
 
@@ -71,6 +76,7 @@ class Custom(Estimator):
         from sklearn.base import is_classifier, is_regressor
 
         estimator = _create(setup, setup.params | setup.native)
+        cls.reads_frames(setup.kind, bool(setup.n_classes))  # for its errors
         if is_regressor(estimator) if setup.n_classes else is_classifier(estimator):
             wanted = "classifier" if setup.n_classes else "regressor"
             raise InputError(
@@ -118,11 +124,11 @@ def _create(setup: Setup, params: dict[str, Any]) -> Any:
         named = inspect.signature(factory).parameters
         estimator = factory(**{name: value for name, value in params.items() if name in named})
         known = estimator.get_params()
-    except (TypeError, AttributeError) as error:
+    except Exception as error:  # this runs the team's code
         raise InputError(
-            f"{kind} does not give a scikit-learn estimator: {error}", "model"
+            f"{kind} does not give a scikit-learn estimator: {error!r}", "model"
         ) from None
     _refuse_frozen(kind, [estimator, *known.values()])
     for name in params.keys() - known.keys() - named.keys():
-        raise unknown("parameter", name, known)
+        raise unknown(f"parameter of {type(estimator).__name__}:", name, known)
     return estimator.set_params(**{name: params[name] for name in params.keys() - named.keys()})

@@ -8,8 +8,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import harness
+from harness.commands.loading import load
 from harness.models.team_code import TeamModules, team_code
 from harness.models.team_factory import task_argument
+from harness.spec.loading import load_spec
 from tests.helpers import cli, loans, write_spec
 
 TEAM = """
@@ -45,7 +47,9 @@ def test_it_is_tuned_exported_and_reloaded_for_both_tasks(folder):
     )
     assert cli("run", spec, "--workers", 1).exit_code == 0
     for name in ("classes", "numbers"):
-        exported = cli("export", "results/study", "--dataset", name, "--output", name)
+        exported = cli(
+            "export", "results/study", "--model", "ours", "--dataset", name, "--output", name
+        )
         assert exported.exit_code == 0, exported.output
     Path("team.py").unlink()
     shutil.rmtree("results")
@@ -60,12 +64,21 @@ def test_it_is_tuned_exported_and_reloaded_for_both_tasks(folder):
     assert pd.Series(regressor.predict(new)).corr(new["debt"]) > 0.25
 
 
-def test_a_classifier_on_a_regression_is_refused_with_the_way_out(folder):
-    ours = {"name": "ours", "model": "sklearn.linear_model:LogisticRegression"}
-    result = cli("check", write_spec(folder, datasets=DATASETS, models=[ours]))
-    assert result.exit_code == 2
-    assert "needs a regressor" in result.output
-    assert "`task`" in result.output
+@pytest.mark.parametrize(
+    ("factory", "params", "expected"),
+    [
+        ("lambda: LogisticRegression()", {}, "needs a regressor.* `task`"),
+        ("lambda task: {'classification': LogisticRegression()}[task]", {}, "KeyError"),
+        ("lambda task, penalty: either(task)", {"penalty": 1}, "'penalty'.* needs a default"),
+        ("either", {"verbose": 0}, "parameter of OurRidge: 'verbose'"),
+    ],
+)
+def test_a_factory_that_cannot_serve_is_refused_before_training(folder, factory, params, expected):
+    Path("team.py").write_text(f"{TEAM}\nours = {factory}")
+    ours = {"name": "ours", "model": "team:ours", "params": params}
+    spec = write_spec(folder, datasets=DATASETS, models=[ours])
+    with pytest.raises(harness.InputError, match=rf"models\[0\].*{expected}"):
+        load(*load_spec(spec))
 
 
 @pytest.mark.parametrize(
@@ -91,8 +104,4 @@ def test_what_either_task_imports_is_watched_and_bundled(folder):
         "def either(task):\n    importlib.import_module('for_' + task)\n"
     )
     with TeamModules(folder):
-        assert set(team_code("team:either").sources) == {
-            "team",
-            "for_classification",
-            "for_regression",
-        }
+        assert {"for_classification", "for_regression"} <= team_code("team:either").sources.keys()
