@@ -35,6 +35,8 @@ class Linear(Estimator):
         from sklearn.linear_model import LogisticRegression, Ridge
 
         l2 = max(self.setup.params["l2"], 1e-8)
-        if self.setup.n_classes:
-            return LogisticRegression, {"C": 1 / l2, "max_iter": 2000}
-        return Ridge, {"alpha": l2}
+        if not self.setup.n_classes:
+            return Ridge, {"alpha": l2}
+        # scikit-learn 1.10 replaces `C` by `alpha`, and warns at every fit that is given `C`.
+        penalty = {"alpha": l2} if "alpha" in LogisticRegression().get_params() else {"C": 1 / l2}
+        return LogisticRegression, penalty | {"max_iter": 2000}
