@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from harness.search.folds import InnerFolds
-from harness.search.pacing import Pace, X, find_pace, proposed_space
+from harness.search.pacing import Pace, find_pace, proposed_space
 from harness.search.proposals import propose
 from harness.spec.knobs import Params
 
