@@ -1,8 +1,10 @@
 """From a `Study` to its `Summary`, by way of every analysis."""
 
 from harness.analysis import comparisons
+from harness.analysis.across import Across, Ranks
 from harness.analysis.back_test import back_tests
 from harness.analysis.claims import cases, judge
+from harness.analysis.costs import times, tuning_gains
 from harness.analysis.decision import decisions
 from harness.analysis.diagnostics import diagnose
 from harness.analysis.drivers import drivers, effect_curves
@@ -10,11 +12,12 @@ from harness.analysis.evidence import Evidence
 from harness.analysis.fairness import fairness
 from harness.analysis.gap_sources import TracedRows, gap_sources
 from harness.analysis.profiles import gap_details
-from harness.analysis.ranks import across_datasets
+from harness.analysis.ranks import across_datasets, error_table
 from harness.analysis.recommendation import recommend
 from harness.analysis.stability import by_period, drift
-from harness.analysis.summary import Comparison, DatasetSummary, Details, Summary
+from harness.analysis.summary import Comparison, DatasetSummary, Details, Standing, Summary
 from harness.analysis.sweeps import sweep_answers, sweep_scores
+from harness.analysis.trends import trends
 from harness.analysis.why import GapDetails, GapSource
 from harness.metrics import as_output
 from harness.study.manifest import RESULTS_FORMAT
@@ -39,7 +42,7 @@ def summarise(study: Study) -> Summary:
     explained = {each: _explained(each, pairs[each], deciding[each]) for each in every}
     detailed = [each for each in list(every)[:MAX_DETAILED] if each.standing]
     leaderboard = [standing for board in boards.values() for standing in board]
-    boosters = study.datasets[0].protocol.about.boosters_against(spec.baseline_name)
+    ranks, across = _across(lines, spec.baseline_name)
     cells = [cell for model in models for cell in model.cells if isinstance(cell, Cell)]
     return Summary(
         format=RESULTS_FORMAT,
@@ -52,9 +55,8 @@ def summarise(study: Study) -> Summary:
         gap_sources=[source for sources, _ in explained.values() for source in sources],
         drivers=[d for each in every for model in each.ranked for d in drivers(each, model)],
         claims=[judge(case, evidence[case.dataset]) for case in claimed],
-        ranks=across_datasets(
-            [line for own in lines.values() for line in own], spec.baseline_name, boosters
-        ),
+        ranks=ranks,
+        across=across,
         holdout=[score for each in every for score in comparisons.holdout_scores(each)],
         holdout_comparisons=[pair for own in later.values() for pair in own],
         failures=[failure for model in models for failure in model.failures],
@@ -74,6 +76,21 @@ def summarise(study: Study) -> Summary:
         samples=[scores for each in every for scores in comparisons.samples(each)],
         back_tests=[test for each in detailed for test in back_tests(each)],
         fairness=[view for each in every for view in fairness(each)],
+    )
+
+
+def _across(
+    boards: dict[Evidence, list[Standing]], baseline: str
+) -> tuple[Ranks | None, Across | None]:
+    """`boards` are on the rows that decide."""
+    every = sorted(boards, key=lambda each: each.name)
+    seen = {(each.name, model) for each in every if each.scope == "cv" for model in each.seen}
+    errors = error_table([line for board in boards.values() for line in board], seen)
+    ranks = across_datasets(errors, baseline, every[0].protocol.about.boosters_against(baseline))
+    if ranks is None:
+        return None, None
+    return ranks, Across(
+        times(every, ranks, baseline), tuning_gains(every, ranks), trends(every, errors, baseline)
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.analysis.across import Across, Ranks
 from harness.analysis.estimate import Verdict
 from harness.analysis.validation import (
     BackTest,
@@ -135,39 +136,6 @@ class HoldoutScore:
     scores: dict[str, Number]
     params: Params
     sha256: str
-
-
-@dataclass(frozen=True)
-class MeanRank:
-    model: str
-    mean_rank: float
-    firsts: int
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Two models over the datasets."""
-
-    model: str
-    against: str
-    wins: int
-    losses: int
-    ties: int
-    p: Number
-    signed_ranks: float = 0.0  # what the test rests on: a few large losses outweigh small wins
-
-    @property
-    def ahead(self) -> bool:
-        return (self.signed_ranks or self.wins - self.losses) > 0
-
-
-@dataclass(frozen=True)
-class Ranks:
-    datasets: int
-    datasets_needed: int  # for even a clean sweep to be significant
-    models: list[MeanRank]
-    pairs: list[Tally]
-    pooled: Tally | None = None  # the boosters' mean against the baseline
 
 
 @dataclass(frozen=True)
@@ -363,6 +331,7 @@ class Summary:
     datasets: list[DatasetSummary]
     machines: list[Machine]  # that the timings came from
     intervals: Literal["rows", "corrected_t"] = "rows"  # 0.2.0 used the corrected t
+    across: Across | None = None
     holdout_pooled: list[Comparison] = field(default_factory=list)
     seen_rows: list[SeenRows] = field(default_factory=list)
     unjudged: list[UnjudgedGap] = field(default_factory=list)

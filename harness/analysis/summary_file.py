@@ -69,9 +69,8 @@ def from_json(content: Json, manifest: Manifest) -> Summary:
     content = json.loads(json.dumps(content), object_hook=_without_empty_gaps)
     for row in content["leaderboard"]:
         if row["rank"]:
-            row["averages"] = {part.name: row.get(part.name) for part in fields(Averages)} | scores(
-                row
-            )
+            stored = [part.name for part in fields(Averages) if part.name in row]
+            row["averages"] = {name: row[name] for name in stored} | scores(row)
     content["unjudged"] = [row for row in content["comparisons"] if row["verdict"] is None]
     content["comparisons"] = [row for row in content["comparisons"] if row["verdict"]]
     for row in content["claims"]:

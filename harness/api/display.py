@@ -87,7 +87,7 @@ def _with_headings(
 ) -> Iterator[tuple[str, blocks.Figure]]:
     """Where there are several datasets, the name of a figure about one of them starts with it."""
     heading, dataset = "First screen", ""
-    for block in _unfolded(parts):
+    for block in blocks.unfolded(parts):
         if isinstance(block, blocks.Figure):
             yield dataset + heading, block
         elif isinstance(block, blocks.Heading):
@@ -97,13 +97,6 @@ def _with_headings(
                 dataset = f"{about}: " if about in datasets and len(datasets) > 1 else ""
         elif isinstance(block, blocks.Folded) and block.title in datasets:
             dataset = f"{block.title}: "
-
-
-def _unfolded(parts: Iterable[blocks.Block]) -> Iterator[blocks.Block]:
-    for block in parts:
-        yield block
-        if isinstance(block, blocks.Folded):
-            yield from _unfolded(block.blocks)
 
 
 def _figure(name: str, block: blocks.Figure, colours: Mapping[str, str]) -> Figure:

@@ -6,8 +6,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from harness.analysis.across import Ranks
 from harness.analysis.summary import Summary
-from harness.report import across, back_test, business, claims, evidence, fairness, sweeps
+from harness.report import across, back_test, business, claims, evidence, fairness, ranks, sweeps
 from harness.report.view import View, views
 from harness.spec.schema import Spec
 
@@ -55,8 +56,24 @@ def _on_holdout(view: View) -> Table:
     return table(header, rows)
 
 
+def _over_all(found: Ranks, baseline: str) -> Table:
+    tallies, rows = {own.model: own for own in found.against(baseline)}, []
+    for row in found.models:
+        own = tallies.get(row.model)
+        compared = [ranks.relative_error(own), own.verdict] if own else ["", ""]
+        rows.append([row.model, f"{row.mean_rank:.2f}", f"{row.win_rate:.0%}", *compared])
+    header = ["mean rank", "win rate", "relative error (95% interval)", f"vs {baseline}"]
+    return table([f"{found.datasets} datasets", *header], rows)
+
+
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
     datasets = views(summary)
+    if summary.ranks and len(datasets) >= across.MANY:
+        console.print(_over_all(summary.ranks, summary.baseline), soft_wrap=False)
+        _show_answer(console, summary.ranks, summary.baseline)
+        if summary.claims:
+            console.print(claims.tally(summary.claims, where="in the report"))
+        return
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)
         if view.rests_on_holdout:
@@ -70,8 +87,14 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:
-        console.print(across.answer(summary.ranks, summary.baseline))
+        _show_answer(console, summary.ranks, summary.baseline)
     for judged, (text, found) in zip(
         summary.claims, claims.in_text(summary.claims, datasets), strict=True
     ):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
+
+
+def _show_answer(console: Console, found: Ranks, baseline: str) -> None:
+    console.print(across.answer(found, baseline))
+    if unranked := ranks.exceptions(found):
+        console.print(unranked)

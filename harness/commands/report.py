@@ -1,4 +1,4 @@
-"""Judge a stored study again, and rewrite its summary and its reports."""
+"""Judge a stored study again, and rewrite its summary, its reports and its files for a paper."""
 
 from pathlib import Path
 
@@ -6,9 +6,11 @@ from harness.analysis.summarising import summarise
 from harness.analysis.summary import Summary
 from harness.analysis.summary_file import from_json, summary_files
 from harness.study.folder import (
+    PAPER_FILES,
     STUDY_FILE,
     exclusive,
     keep_in_history,
+    own_files,
     read_json,
     read_manifest,
     rewrite,
@@ -29,7 +31,8 @@ def rebuild(folder: Path) -> Path:
             if summary.intervals == "corrected_t":  # 0.2.0 drew sections that are drawn no more
                 keep_in_history(folder, manifest.revision)
             files = _reports(summary, manifest)
-        rewrite(folder, files, print)
+        stale = (own_files(folder).keys() & PAPER_FILES) - files.keys()
+        rewrite(folder, files, print, remove=stale)
     return folder / "report.html"
 
 

@@ -1,57 +1,50 @@
-"""Over several datasets: the test across them, the ranks, and each one's recommendation."""
+"""Over several datasets: the answer, the first screen's lines, and the section in its order."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.analysis.estimate import ALPHA
-from harness.analysis.summary import Ranks, Tally
+from harness.analysis.across import Across, Ranks, Tally
+from harness.analysis.summary import Summary
+from harness.analysis.trends import FEWEST_DATASETS
 from harness.numerals import in_words, p_value
-from harness.report import figures
-from harness.report.blocks import (
-    Badge,
-    Block,
-    Entry,
-    Figure,
-    Folded,
-    Heading,
-    Name,
-    Paragraph,
-    Table,
-)
+from harness.report import costs, score_table, trends
+from harness.report.blocks import Badge, Block, Entry, Folded, Heading, Name, Paragraph, Table
+from harness.report.ranks import best_overall, diagram, exceptions, typical_error
+from harness.report.ranks import section as ranks_section
 from harness.report.view import View
 
-_MAX_PAIRS = 100
+MANY = 7  # datasets: from here on, the page and the console give less of each one
+_NOTHING_MORE = Across(None, [], None)  # what summaries from before these analyses hold
 
 
 def answer(ranks: Ranks, baseline: str) -> str:
-    """For the boosters if there are several, and else for the best model besides the baseline."""
-    tally = ranks.pooled or _to_baseline(ranks, baseline)[0]
+    tally = _leading(ranks, baseline)
     name = "Boosting" if ranks.pooled else tally.model
     who = "the boosters' average" if ranks.pooled else "it"
     record = f"{who} wins on {tally.wins} of {ranks.datasets} datasets and loses on {tally.losses}"
+    if any(each.model in (tally.model, baseline) for each in ranks.ranked_last):
+        record += " (a model that failed loses)"
     if tally.p is None:
         return (
             f"{name} against {baseline}: {record}. That is too few datasets for a test across them."
         )
     p = f"(p {p_value(tally.p)})"
-    if tally.p >= ALPHA:
+    if tally.verdict == "inconclusive":
         return f"{name} is not shown to beat {baseline}: {record}, which could be chance {p}."
-    outcome = "beats" if tally.ahead else "is worse than"
+    outcome = "beats" if tally.verdict == "better" else "is worse than"
     return f"{name} {outcome} {baseline}: {record}, which is unlikely to be chance {p}."
 
 
-def facts(views: list[View], ranks: Ranks) -> dict[str, str | None]:
-    baseline, first = views[0].baseline, ranks.models[0]
-    shown = [
-        tally.model
-        for tally in _to_baseline(ranks, baseline)
-        if tally.p is not None and tally.p < ALPHA and tally.ahead
-    ]
+def facts(views: list[View], ranks: Ranks, across: Across | None) -> dict[str, str | None]:
+    baseline, across = views[0].baseline, across or _NOTHING_MORE
     choices = Counter(view.recommendation.model or "none" for view in views).most_common()
     sizes = sorted(view.dataset.rows for view in views)
     return {
-        "Best overall": f"{first.model} has the best mean rank, {first.mean_rank:.2f}. Shown to "
-        f"beat {baseline} across the datasets: {in_words(shown) or 'no single model'}.",
+        "By how much": typical_error(_leading(ranks, baseline)),
+        "Best overall": best_overall(ranks, baseline),
+        "When": trends.sentence(across.trends) if across.trends else None,
+        "Tuning": costs.tuning_sentence(across.tuning) if across.tuning else None,
+        "Time": costs.time_sentence(across.times) if across.times else None,
         "On each dataset": f"The model to use is {in_words([f'{m} on {n}' for m, n in choices])}. "
         f"It stays {baseline} unless the best model is shown to beat it there.",
         "Measured on": f"{len(views)} datasets of {sizes[0]:,} to {sizes[-1]:,} rows, scored by "
@@ -59,17 +52,45 @@ def facts(views: list[View], ranks: Ranks) -> dict[str, str | None]:
     }
 
 
-def picture(ranks: Ranks, view: View) -> Block:
-    first, last = ranks.models[0].model, ranks.models[-1].model
-    caption = f"Over the datasets, {first} ranks best and {last} worst."
-    return Figure(figures.mean_ranks(ranks, view.colours), caption)
-
-
-def section(views: list[View], ranks: Ranks | None) -> Iterator[Block]:
-    baseline = views[0].baseline
+def section(views: list[View], summary: Summary, on_first_screen: bool) -> Iterator[Block]:
+    """The answer and the diagram of the ranks are not repeated if they are `on_first_screen`."""
+    first, ranks, across = views[0], summary.ranks, summary.across or _NOTHING_MORE
     yield Heading("Across datasets", 2)
-    if ranks:
-        yield Paragraph(answer(ranks, baseline))
+    if ranks is None:
+        yield Paragraph(
+            f"There are no ranks: they need scores of {first.baseline} and of another model, and "
+            "two datasets."
+        )
+    else:
+        if not on_first_screen:
+            yield from [Paragraph(answer(ranks, first.baseline)), diagram(ranks, first)]
+        if text := exceptions(ranks):
+            yield Paragraph(text)
+        yield from ranks_section(ranks, first)
+    if across.times:
+        yield from costs.time_section(across.times, first)
+    if across.tuning:
+        yield from costs.tuning_section(across.tuning, first)
+    if across.trends:
+        yield from trends.section(across.trends, first.baseline)
+    elif summary.across and len(views) < FEWEST_DATASETS and ranks and ranks.pooled:
+        yield Paragraph(
+            "To ask how boosting's lead changes with rows, noise or categories takes "
+            f"{FEWEST_DATASETS} datasets.",
+            "note",
+        )
+    yield Heading("On each dataset")
+    yield _choices(views)
+    note = Paragraph("The best score on each dataset is shaded.", "note")
+    yield Folded("Every model's score", [score_table.on_page(views, ranks), note])
+
+
+def _leading(ranks: Ranks, baseline: str) -> Tally:
+    """The boosters if there are several, and else the best model besides the baseline."""
+    return ranks.pooled or ranks.against(baseline)[0]
+
+
+def _choices(views: list[View]) -> Table:
     rows: list[list[Entry]] = []
     for view in views:
         chosen, gap = view.recommendation.model, view.challenge
@@ -77,45 +98,5 @@ def section(views: list[View], ranks: Ranks | None) -> Iterator[Block]:
             [Name(gap.model), view.lead(gap), Badge(gap.verdict)] if gap else [""] * 3
         )
         rows.append([view.name, view.metric.label, Name(chosen) if chosen else "none", *lead])
-    yield Table(
-        ["Dataset", "Metric", "Use", f"Best besides {baseline}", "Its lead", "Verdict"], rows
-    )
-    if ranks is None:
-        return
-    standings: list[list[Entry]] = [
-        [Name(row.model), f"{row.mean_rank:.2f}", str(row.firsts)] for row in ranks.models
-    ]
-    tables: list[Block] = [
-        Table(["Model", "Mean rank", "Times first"], standings),
-        _tallies(_to_baseline(ranks, baseline)),
-    ]
-    rest = [pair for pair in ranks.pairs if baseline not in (pair.model, pair.against)]
-    tables += [Folded("The other pairs", [_tallies(rest[:_MAX_PAIRS])])] if rest else []
-    note = f"Each of the {ranks.datasets} datasets on which every model finished counts once."
-    if ranks.datasets >= ranks.datasets_needed:
-        yield from [
-            *tables,
-            Paragraph(f"{note} The test is Wilcoxon's, with Holm's adjustment.", "note"),
-        ]
-    else:
-        note += f" Even a model that always won would need {ranks.datasets_needed} for a test."
-        yield Folded("Ranks, wins and losses", [*tables, Paragraph(note, "note")])
-
-
-def _to_baseline(ranks: Ranks, baseline: str) -> list[Tally]:
-    """Best first. 0.2.0 put the better-ranked model first, even if that was the baseline."""
-    return [
-        pair
-        if pair.against == baseline
-        else Tally(pair.against, baseline, pair.losses, pair.wins, pair.ties, pair.p)
-        for pair in ranks.pairs
-        if baseline in (pair.model, pair.against)
-    ]
-
-
-def _tallies(pairs: list[Tally]) -> Table:
-    rows: list[list[Entry]] = [
-        [Name(p.model), Name(p.against), *map(str, (p.wins, p.losses, p.ties)), p_value(p.p)]
-        for p in pairs
-    ]
-    return Table(["Model", "Against", "Wins", "Losses", "Ties", "p"], rows)
+    best_other = f"Best besides {views[0].baseline}"
+    return Table(["Dataset", "Metric", "Use", best_other, "Its lead", "Verdict"], rows)

@@ -1,7 +1,11 @@
 """The pieces that a report is made of, in either format. They hold plain text, never markup."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.report.drawing import Drawing
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    panels: Sequence[str]  # SVG, each narrow enough to be read on a phone
+    panels: "Drawing"  # each narrow enough to be read on a phone
     caption: str  # what to conclude from it
     legend: Sequence[str] = ()
+    files: Sequence[str] = ()  # a name for each panel, if they are also written to figures/
 
 
 @dataclass(frozen=True)
@@ -66,3 +71,19 @@ class Folded:
 
 
 Block = Heading | Paragraph | Bullets | Table | Figure | Folded
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Folded):
+            yield from unfolded(block.blocks)
+
+
+def without_figures(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Folded):
+            if left := list(without_figures(block.blocks)):
+                yield replace(block, blocks=left)
+        elif not (isinstance(block, Figure) or (isinstance(block, Heading) and block.only_figures)):
+            yield block

@@ -21,15 +21,15 @@ def section(claims: list[JudgedClaim], views: list[View]) -> Iterator[Block]:
         yield Paragraph("The claims' intervals are wide enough to hold all at once.", "note")
 
 
-def tally(claims: list[JudgedClaim]) -> str:
+def tally(claims: list[JudgedClaim], where: str = "below") -> str:
     verdicts = Counter(claim.verdict for claim in claims).most_common()
     if len(claims) == 1:
         return f"The claim that {claims[0].text} is {claims[0].verdict}."
     if len(verdicts) == 1:
         every = "Both" if len(claims) == 2 else f"All {len(claims)}"
-        return f"{every} claims made beforehand are {verdicts[0][0]}; each is listed below."
+        return f"{every} claims made beforehand are {verdicts[0][0]}; each is listed {where}."
     counts = [f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in verdicts]
-    return f"Of the {len(claims)} claims made beforehand, {in_words(counts)}; each is listed below."
+    return f"Of the {len(claims)} claims made beforehand, {in_words(counts)}; each is listed {where}."
 
 
 def is_about_winning(judged: JudgedClaim, view: View) -> bool:

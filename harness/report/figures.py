@@ -3,7 +3,6 @@
 Each panel is its own SVG, so that a page can set them side by side or, on a phone, in a column.
 """
 
-import io
 from typing import Any
 
 import matplotlib.figure
@@ -16,34 +15,18 @@ from harness.analysis.summary import (
     Lead,
     ModelDecisions,
     Period,
-    Ranks,
     SweepScore,
 )
 from harness.metrics import METRICS
+from harness.report.drawing import Panel, drawing
 from harness.report.view import MAX_DRAWN, View
 
-STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "harness",
-    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.titley": 1.0,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#777",
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e8e8e8",
-    "lines.linewidth": 1.5,
-    "lines.markersize": 4,
-}
 GUIDE = {"color": "#555", "linewidth": 0.9, "linestyle": ":"}
 _WIDTH = 4.3  # inches; on a phone, text of 9 points is then over 10 pixels high
-_POOLED = "#1c2430"
+POOLED = "#1c2430"
 
 
-def new_panel(height: float = 2.7, left: float = 0.7, bottom: float = 0.48) -> Any:
+def new_panel(height: float = 2.7, left: float = 0.7, bottom: float = 0.48) -> Panel:
     figure = matplotlib.figure.Figure((_WIDTH, height))
     figure.subplots_adjust(left / _WIDTH, bottom / height, 0.96, 1 - 0.25 / height)
     panel = figure.add_subplot()
@@ -60,7 +43,7 @@ def _tick(value: float, _: object) -> str:
     return f"{value:.4g}".replace("-", "−")
 
 
-def _log(panel: Any, side: str, values: Any) -> None:
+def log_axis(panel: Panel, side: str, values: Any) -> None:
     if max(values) < 10 * min(values):
         return
     getattr(panel, f"set_{side}scale")("log")
@@ -71,33 +54,26 @@ def _log(panel: Any, side: str, values: Any) -> None:
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
-def svgs(*panels: Any) -> list[str]:
-    texts = []
-    for panel in panels:
-        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        panel.figure.savefig(text := io.StringIO(), format="svg", metadata=metadata)
-        texts.append(text.getvalue()[text.getvalue().index("<svg") :])
-    return texts
-
-
 def short(name: str, longest: int = 20) -> str:
     return name if len(name) <= longest else f"{name[: longest - 1]}…"
 
 
-def named_rows(names: list[str], longest: int = 20) -> Any:
+def named_rows(names: list[str], longest: int = 20, rows_above: float = 0) -> Panel:
     names = [short(name, longest) for name in names]
     left = 0.25 + 0.072 * max(map(len, names))
-    panel = new_panel(0.8 + min(0.26, max(0.15, 1.6 / len(names))) * len(names), left)
+    row_height = min(0.26, max(0.15, 1.6 / len(names)))
+    panel = new_panel(0.8 + row_height * (len(names) + rows_above), left)
     panel.set_yticks(range(len(names)), names)
-    panel.set_ylim(len(names) - 0.4, -0.6)
+    panel.set_ylim(len(names) - 0.4, -0.6 - rows_above)
     panel.grid(False, axis="y")
     return panel
 
 
-def leads(view: View, margin: float | None) -> list[str]:
+@drawing
+def leads(view: View, margin: float | None) -> list[Panel]:
     gaps, pooled = view.deciding_gaps, view.deciding_pooled
     rows = [(model, gap, view.colours[model]) for model, gap in gaps.items()][:MAX_DRAWN]
-    rows += [("boosters' average", pooled, _POOLED)] if pooled else []
+    rows += [("boosters' average", pooled, POOLED)] if pooled else []
     panel = named_rows([name for name, _, _ in rows])
     for row, (_, gap, colour) in enumerate(rows):
         _draw_lead(panel, row, gap.lead(view.metric.sign), colour)
@@ -106,42 +82,34 @@ def leads(view: View, margin: float | None) -> list[str]:
         panel.axvspan(-margin, margin, color="#0000000f", linewidth=0)
     where = "holdout " * view.rests_on_holdout
     label_across(panel, f"lead in {where}{view.metric.label} over {short(view.baseline)}")
-    return svgs(panel)
+    return [panel]
 
 
-def _draw_lead(panel: Any, row: int, lead: Lead, colour: str) -> None:
+def _draw_lead(panel: Panel, row: int, lead: Lead, colour: str) -> None:
     panel.plot([lead.low, lead.high], [row, row], color=colour, linewidth=2.5)
     panel.plot(lead.value, row, "o", color=colour, markersize=7)
 
 
-def label_across(panel: Any, text: str) -> None:
+def label_across(panel: Panel, text: str) -> None:
     """Aligned right, since long names leave a panel narrower than its label."""
     panel.set_xlabel(text, loc="right")
 
 
-def mean_ranks(ranks: Ranks, colours: dict[str, str]) -> list[str]:
-    shown = ranks.models[:MAX_DRAWN]
-    panel = named_rows([each.model for each in shown])
-    for row, each in enumerate(shown):
-        panel.plot(each.mean_rank, row, "o", color=colours[each.model], markersize=8)
-    panel.set_xlim(0.8, len(ranks.models) + 0.2)
-    label_across(panel, f"mean rank on {ranks.datasets} datasets (1 is best)")
-    return svgs(panel)
-
-
-def curves(view: View, by_model: dict[str, Curves]) -> list[str]:
+@drawing
+def curves(view: View, by_model: dict[str, Curves]) -> list[Panel]:
     panels = [new_panel(2.3) for _ in by_model]
     for panel, (model, curve) in zip(panels, by_model.items(), strict=True):
         rounds, colour = curve.rounds, view.colours[model]
         panel.plot(rounds, np.array(curve.train, float), "--", color=colour, linewidth=1)
         panel.plot(rounds, np.array(curve.validation, float), color=colour)
         panel.axvline(curve.chosen, **GUIDE)
-        _log(panel, "x", rounds)
+        log_axis(panel, "x", rounds)
         panel.set(title=short(model), xlabel="rounds", ylabel=METRICS[curve.metric].label)
-    return svgs(*panels)
+    return panels
 
 
-def fit_quality(view: View) -> list[str]:
+@drawing
+def fit_quality(view: View) -> list[Panel]:
     task = view.dataset.task
     first, *second = (new_panel() for _ in range(1 if task == "multiclass" else 2))
     for model, details in view.drawn.items():
@@ -156,7 +124,7 @@ def fit_quality(view: View) -> list[str]:
         first.axhline(0, **GUIDE)
         first.set(title="Mean residual", xlabel="prediction", ylabel="actual minus predicted")
         second[0].set(title="Size of residuals", xlabel="prediction", ylabel="RMSE")
-        return svgs(first, *second)
+        return [first, *second]
     corner = first.get_xlim()[0]
     first.axline((corner, corner), slope=1, **GUIDE)
     labels = (
@@ -168,10 +136,11 @@ def fit_quality(view: View) -> list[str]:
     for panel in second:
         panel.axline((0, 0), slope=1, **GUIDE)
         panel.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
-    return svgs(first, *second)
+    return [first, *second]
 
 
-def score_against_time(view: View) -> list[str]:
+@drawing
+def score_against_time(view: View) -> list[Panel]:
     panels = [new_panel(), new_panel()]
     for panel, (key, label) in zip(
         panels, (("fit_seconds", "fit"), ("predict_seconds", "predict")), strict=True
@@ -179,13 +148,14 @@ def score_against_time(view: View) -> list[str]:
         times = [max(getattr(view.ranked[model], key), 1e-5) for model in view.drawn]
         for model, time in zip(view.drawn, times, strict=True):
             panel.plot(time, view.ranked[model].mean, "o", color=view.colours[model], markersize=8)
-        _log(panel, "x", times)
+        log_axis(panel, "x", times)
         panel.set(xlabel=f"seconds to {label} one fold", ylabel=view.metric.label)
         panel.margins(0.12)
-    return svgs(*panels)
+    return panels
 
 
-def bias_variance(view: View, records: list[BiasVariance]) -> list[str]:
+@drawing
+def bias_variance(view: View, records: list[BiasVariance]) -> list[Panel]:
     panel = named_rows([record.model for record in records])
     known = records[0].true_bias is not None
     for row, record in enumerate(records):
@@ -193,10 +163,11 @@ def bias_variance(view: View, records: list[BiasVariance]) -> list[str]:
         panel.barh(row, bias, 0.65, color=colour)
         panel.barh(row, record.variance, 0.65, left=bias, color=colour, alpha=0.35)
     label_across(panel, f"{'bias²' if known else 'bias² plus noise'} (solid) and variance (pale)")
-    return svgs(panel)
+    return [panel]
 
 
-def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) -> list[str]:
+@drawing
+def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) -> list[Panel]:
     values: list[Any] = list(dict.fromkeys(record.value for record in records))
     numeric = all(type(value) in (int, float) for value in values)
     if over == "train_size" and min(values) <= 1 < max(values):
@@ -221,14 +192,15 @@ def sweep(view: View, over: str, records: list[SweepScore], with_costs: bool) ->
         if not numeric:
             panel.set_xticks(range(len(values)), map(str, values))
         elif min(values) > 0:
-            _log(panel, "x", values)
+            log_axis(panel, "x", values)
         if key != "score" and min(heights := [getattr(r, key) for r in records]) > 0:
-            _log(panel, "y", heights)
+            log_axis(panel, "y", heights)
         panel.set(xlabel=over, title=label)
-    return svgs(*panels)
+    return panels
 
 
-def periods(view: View, records: list[Period]) -> list[str]:
+@drawing
+def periods(view: View, records: list[Period]) -> list[Panel]:
     panel = new_panel(2.9, bottom=0.75)
     for model in view.standing[:MAX_DRAWN]:
         scores = np.array([record.scores.get(model) for record in records], float)
@@ -237,13 +209,14 @@ def periods(view: View, records: list[Period]) -> list[str]:
     if held := sum(record.scope == "holdout" for record in records):
         panel.axvspan(len(records) - held - 0.5, len(records) - 0.5, color="#0000000f", linewidth=0)
     panel.set_ylabel(view.metric.label)
-    return svgs(panel)
+    return [panel]
 
 
-def acceptance(view: View, records: list[ModelDecisions]) -> list[str]:
+@drawing
+def acceptance(view: View, records: list[ModelDecisions]) -> list[Panel]:
     panel = new_panel()
     for record in records[:MAX_DRAWN]:
         points = np.array([[point.share, point.bad_rate] for point in record.curve], float)
         panel.plot(*(100 * points.T), "o-", color=view.colours[record.model])
     panel.set(xlabel="accepted (%)", ylabel="bad rate among the accepted (%)")
-    return svgs(panel)
+    return [panel]

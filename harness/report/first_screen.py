@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 from harness.analysis.summary import Summary
 from harness.numerals import in_words, seconds
-from harness.report import across, back_test, business, claims, fairness, figures, sweeps, why
+from harness.report import (
+    across,
+    back_test,
+    business,
+    claims,
+    fairness,
+    figures,
+    ranks,
+    sweeps,
+    why,
+)
 from harness.report.blocks import Block, Figure, Paragraph
 from harness.report.view import View
 from harness.spec.schema import Spec
@@ -31,6 +41,7 @@ class FirstScreen:
     facts: list[Block]
     picture: list[Block]
     in_use: list[Block]  # below the picture
+    is_across: bool = False  # it is about all the datasets, and not the first
 
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
@@ -42,25 +53,23 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
     about_time = {judged.claim.metric for judged in summary.claims} == {"fit_seconds"}
     answer_sweep = sweeps.answer_on_time if about_time else sweeps.answer
     swept = answer_sweep(first, spec.sweep.over) if spec.sweep else None
-    over_all = across.answer(summary.ranks, summary.baseline) if summary.ranks else None
     tally = claims.tally(summary.claims) if summary.claims else None
     of_all = {"Claims": tally, "Doubts": _doubts(summary, datasets, spec)}
 
-    if summary.ranks and over_all and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
-        answer, facts = over_all, across.facts(datasets, summary.ranks) | of_all
-        picture = [across.picture(summary.ranks, first)]
-        in_use = {}
-    else:
-        facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
-        answer, picture, in_use = recommendation, list(_picture(first, spec)), _in_use(first)
-        asks_otherwise = tally and not any(
-            claims.is_about_winning(c, first) for c in summary.claims
-        )
-        if swept:
-            answer = _on(first, swept) if several else swept
-            facts = {"Without the sweep": recommendation} | facts
-        elif asks_otherwise:
-            answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
+    if summary.ranks and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
+        over_all = Paragraph(across.answer(summary.ranks, summary.baseline), "lead")
+        facts = across.facts(datasets, summary.ranks, summary.across) | of_all
+        diagram = ranks.diagram(summary.ranks, first)
+        return FirstScreen(over_all, _labelled(facts), [diagram], [], is_across=True)
+
+    facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
+    answer, picture, in_use = recommendation, list(_picture(first, spec)), _in_use(first)
+    asks_otherwise = tally and not any(claims.is_about_winning(c, first) for c in summary.claims)
+    if swept:
+        answer = _on(first, swept) if several else swept
+        facts = {"Without the sweep": recommendation} | facts
+    elif asks_otherwise:
+        answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
     return FirstScreen(Paragraph(answer, "lead"), _labelled(facts), picture, _labelled(in_use))
 
 
@@ -162,11 +171,13 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
         models = in_words(list(dict.fromkeys(seen.model for seen in detected)), 3)
         several = f"{models} may have seen the development rows; see below."
         doubts.insert(0, detected[0].text if len(detected) == len(views) == 1 else several)
+    if summary.ranks and (unranked := ranks.exceptions(summary.ranks)):
+        doubts.insert(0, unranked)
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
         doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
     doubts += filter(None, [why.dominant_features(views)])
-    doubts += _about_the_tails(views[0])
+    doubts += _about_the_tails(views)
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
     if spec.sweep and (details := views[0].dataset.details):
         doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])
@@ -188,9 +199,18 @@ def _about_the_data(views: list[View]) -> Iterator[str]:
         yield f"See the {len(warnings)} warning(s) under Data and protocol."
 
 
-def _about_the_tails(view: View) -> list[str]:
-    own = [(model, found) for model, drawn in view.drawn.items() for found in drawn.findings]
-    return [f"{model} {found.text}." for model, found in own if found.kind == "heavy_tail"][:1]
+def _about_the_tails(views: list[View]) -> list[str]:
+    tails = [
+        (view.name, f"{model} {found.text}.")
+        for view in views
+        for model, drawn in view.drawn.items()
+        for found in drawn.findings
+        if found.kind == "heavy_tail"
+    ]
+    if len(views) == 1 or not tails:
+        return [text for _, text in tails[:1]]
+    names = in_words(list(dict(tails)), 3)
+    return [f"On {names}, one row carries much of the error, so intervals there may be too narrow."]
 
 
 def _about_the_tuning(view: View) -> Iterator[str]:
@@ -218,4 +238,4 @@ def _picture(view: View, spec: Spec) -> Iterator[Block]:
             f"line shows a model that beats {view.baseline}."
         )
         caption += " Leads in the shaded band are too small to matter." * bool(spec.margin)
-        yield Figure(figures.leads(view, spec.margin), caption)
+        yield Figure(figures.leads(view, spec.margin), caption, files=["leads"])

@@ -1,13 +1,11 @@
-"""Put the sections in order, and write them as HTML and as Markdown."""
+"""Put the sections in order, and write them as HTML, as Markdown and as files for a paper."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 
 import jinja2
-import matplotlib.style
 
 from harness.analysis.summary import Summary
 from harness.report import (
@@ -18,18 +16,21 @@ from harness.report import (
     committee,
     evidence,
     fairness,
-    figures,
     first_screen,
     reasons,
+    score_table,
     sweeps,
     why,
 )
 from harness.report.blocks import (
     Block,
     Bullets,
+    Figure,
     Folded,
     Heading,
     Paragraph,
+    unfolded,
+    without_figures,
 )
 from harness.report.protocol import protocol
 from harness.report.view import View, views
@@ -38,10 +39,11 @@ from harness.study.manifest import Manifest
 
 _MAX_FAILURES = 20
 _UNFOLDED_DATASETS = 2
+_EACH_DATASET = Heading("Evidence on each dataset", 2)
 
 
 class Contents:
-    """What a report says. Each part is drawn when it is first asked for."""
+    """What a report says. Each part is made when it is first asked for."""
 
     def __init__(self, summary: Summary, manifest: Manifest) -> None:
         self._summary, self._manifest = summary, manifest
@@ -50,32 +52,63 @@ class Contents:
 
     @cached_property
     def opening(self) -> first_screen.FirstScreen:
-        with _drawing():
-            return first_screen.first_screen(self._summary, self.datasets, self._spec)
+        return first_screen.first_screen(self._summary, self.datasets, self._spec)
 
     @cached_property
     def body(self) -> list[Block]:
-        with _drawing():
-            return list(_body(self._summary, self.datasets, self._spec, self._manifest))
-
-
-@contextmanager
-def _drawing() -> Iterator[None]:
-    """In our style alone, whatever a notebook has set."""
-    with matplotlib.style.context(figures.STYLE, after_reset=True), warnings.catch_warnings():
-        # The browser draws the text, so a glyph that Matplotlib lacks does not matter.
-        warnings.filterwarnings("ignore", "Glyph")
-        yield
+        summary, datasets, spec = self._summary, self.datasets, self._spec
+        is_across = self.opening.is_across
+        over_all = list(across.section(datasets, summary, is_across)) if len(datasets) > 1 else []
+        notices = list(_claims_and_failures(summary, datasets))
+        return [
+            *(over_all + notices if is_across else notices + over_all),
+            *_on_each_dataset(datasets, spec),
+            *protocol(datasets, summary, spec, self._manifest),
+        ]
 
 
 def report_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
     contents = Contents(summary, manifest)
-    opening, body = contents.opening, contents.body
+    opening, body, datasets = contents.opening, contents.body, contents.datasets
+    if len(datasets) >= across.MANY:
+        body = list(_lightened(body, {view.name for view in datasets}))
     about = {"title": contents.title, "colours": contents.colours}
-    return {
+    pages = {
         name: _templates().get_template(name).render(about, opening=opening, body=body).encode()
         for name in ("report.html", "report.md")
     }
+    tables = {
+        "score_table.csv": score_table.csv(datasets, summary.ranks),
+        "score_table.tex": score_table.latex(datasets, summary.ranks),
+    }
+    return pages | tables | _figure_files([*opening.picture, *body], with_pdf=len(datasets) > 1)
+
+
+def _lightened(body: list[Block], datasets: set[str]) -> Iterator[Block]:
+    """Each dataset's figures would add about 200 kB to the page, and a second to its writing."""
+    for block in body:
+        if isinstance(block, Folded) and block.title in datasets:
+            yield replace(block, blocks=list(without_figures(block.blocks)))
+        else:
+            yield block
+        if block == _EACH_DATASET:
+            yield Paragraph(
+                "With so many datasets, the page leaves out their figures. In Python, "
+                "harness.Results(folder).figures draws them.",
+                "note",
+            )
+
+
+def _figure_files(blocks: list[Block], with_pdf: bool) -> dict[str, bytes]:
+    """The page has drawn the SVG already, but PDF takes a second drawing."""
+    files = {}
+    for figure in (each for each in unfolded(blocks) if isinstance(each, Figure) and each.files):
+        kinds = {"svg": [panel.encode() for panel in figure.panels]}
+        kinds |= {"pdf": figure.panels.saved("pdf")} if with_pdf else {}
+        for kind, panels in kinds.items():
+            names = [f"figures/{name}.{kind}" for name in figure.files]
+            files |= dict(zip(names, panels, strict=True))
+    return files
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
@@ -97,24 +130,22 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _body(
-    summary: Summary, datasets: list[View], spec: Spec, manifest: Manifest
-) -> Iterator[Block]:
+def _claims_and_failures(summary: Summary, datasets: list[View]) -> Iterator[Block]:
     if summary.claims:
         yield from claims.section(summary.claims, datasets)
     if failures := summary.failures:
         yield Heading("Failed fits", 2)
         yield Bullets([f"{each.task}: {each.error}" for each in failures[:_MAX_FAILURES]])
-    if len(datasets) > 1:
-        yield from across.section(datasets, summary.ranks)
+
+
+def _on_each_dataset(datasets: list[View], spec: Spec) -> Iterator[Block]:
     if len(datasets) > _UNFOLDED_DATASETS:
-        yield Heading("Evidence on each dataset", 2)
+        yield _EACH_DATASET
         yield from (Folded(view.name, list(_evidence(view, spec))) for view in datasets)
     else:
         for view in datasets:
             yield Heading(f"Evidence on {view.name}", 2)
             yield from _evidence(view, spec)
-    yield from protocol(datasets, summary, spec, manifest)
 
 
 def _evidence(view: View, spec: Spec) -> Iterator[Block]:

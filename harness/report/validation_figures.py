@@ -3,11 +3,13 @@
 from matplotlib.ticker import PercentFormatter
 
 from harness.analysis.validation import BackTest, Fairness
-from harness.report.figures import GUIDE, label_across, named_rows, new_panel, short, svgs
+from harness.report.drawing import Panel, drawing
+from harness.report.figures import GUIDE, label_across, named_rows, new_panel, short
 from harness.report.view import View
 
 
-def back_tests(view: View, tests: list[BackTest]) -> list[str]:
+@drawing
+def back_tests(view: View, tests: list[BackTest]) -> list[Panel]:
     panels = [new_panel() for _ in tests]
     top = 1.05 * max(max(g.predicted, g.high) for test in tests for g in test.grades)
     for panel, test in zip(panels, tests, strict=True):
@@ -20,10 +22,11 @@ def back_tests(view: View, tests: list[BackTest]) -> list[str]:
         panel.set(xlim=(0, top), ylim=(0, top))
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
-    return svgs(*panels)
+    return panels
 
 
-def acceptance_by_group(view: View, records: list[Fairness]) -> list[str]:
+@drawing
+def acceptance_by_group(view: View, records: list[Fairness]) -> list[Panel]:
     panel = named_rows([group.level for group in records[0].groups], 24)
     for place, record in enumerate(records):
         colour, offset = view.colours[record.model], 0.3 * (place - (len(records) - 1) / 2)
@@ -35,4 +38,4 @@ def acceptance_by_group(view: View, records: list[Fairness]) -> list[str]:
     panel.axvline(records[0].acceptance, **GUIDE)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     label_across(panel, f"accepted, by {short(records[0].column)}")
-    return svgs(panel)
+    return [panel]

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from harness.analysis.why import GapSource, Profile
+from harness.report.drawing import Panel, drawing
 from harness.report.figures import (
     GUIDE,
     label_across,
     named_rows,
     new_panel,
     short,
-    svgs,
 )
 from harness.report.view import View
 
@@ -19,7 +19,8 @@ _OBSERVED, _NAMED, _UNNAMED = "#1c2430", "#0072B2", "#9aa3ae"
 _LONG_TAIL = 0.4  # of the axis, between two neighbouring bands
 
 
-def sources(names: list[str], parts: list[GapSource]) -> list[str]:
+@drawing
+def sources(names: list[str], parts: list[GapSource]) -> list[Panel]:
     panel = named_rows(names, longest=32)
     for row, part in enumerate(parts):
         colour = _UNNAMED if part.kind == "unexplained" else _NAMED
@@ -27,18 +28,20 @@ def sources(names: list[str], parts: list[GapSource]) -> list[str]:
         panel.plot([100 * part.low, 100 * part.high], [row, row], color=_OBSERVED, linewidth=1.2)
     panel.axvline(0, color="#222", linewidth=1)
     label_across(panel, "share of the gap (%)")
-    return svgs(panel)
+    return [panel]
 
 
-def variances(view: View, by_model: dict[str, float]) -> list[str]:
+@drawing
+def variances(view: View, by_model: dict[str, float]) -> list[Panel]:
     panel = named_rows(list(by_model))
     for row, (model, variance) in enumerate(by_model.items()):
         panel.barh(row, variance, 0.6, color=view.colours[model])
     label_across(panel, "variance of a prediction")
-    return svgs(panel)
+    return [panel]
 
 
-def outcomes(view: View, shown: list[Profile]) -> list[str]:
+@drawing
+def outcomes(view: View, shown: list[Profile]) -> list[Panel]:
     """The panels share their vertical scale, so that they can be compared."""
     panels = [_profile(view, profile, "mean") for profile in shown]
     ends: list[float] = []
@@ -48,24 +51,26 @@ def outcomes(view: View, shown: list[Profile]) -> list[str]:
         ends += panel.get_ylim()
     for panel in panels:
         panel.set_ylim(min(ends), max(ends))
-    return svgs(*panels)
+    return panels
 
 
-def errors_by_blur(view: View, profile: Profile) -> list[str]:
+@drawing
+def errors_by_blur(view: View, profile: Profile) -> list[Panel]:
     panel = _profile(view, profile, "mean error of")
     panel.axhline(0, **GUIDE)
     panel.set_xlabel("neighbours' effects less the row's own" + " (log-odds)" * bool(profile.label))
-    return svgs(panel)
+    return [panel]
 
 
-def effects(view: View, shown: list[Profile]) -> list[str]:
+@drawing
+def effects(view: View, shown: list[Profile]) -> list[Panel]:
     panels = [_profile(view, profile, "change in") for profile in shown]
     for panel in panels:
         panel.axhline(0, **GUIDE)
-    return svgs(*panels)
+    return panels
 
 
-def _profile(view: View, profile: Profile, quantity: str) -> Any:
+def _profile(view: View, profile: Profile, quantity: str) -> Panel:
     levels = [band for band in profile.bands if isinstance(band, str)]
     panel = new_panel(2.8, bottom=1.1 if levels else 0.48)
     places: list[Any] = profile.bands

@@ -25,6 +25,13 @@ _ALWAYS = (
 )
 _WITH_HOLDOUT, _WITH_SWEEP = ("holdout.csv", "holdout_predictions.parquet"), ("sweep.csv",)
 _RESULT_FILES = (*_ALWAYS, *_WITH_HOLDOUT, *_WITH_SWEEP)
+_FOR_ONE_DATASET = ("score_table.csv", "score_table.tex", "figures/leads.svg")
+_FIGURES = (
+    *("leads", "critical_difference", "relative_error", "pareto", "tuning"),
+    *("lead_by_rows", "lead_by_noise", "lead_by_categories"),
+)
+# A report writes those of these that it has. Earlier revisions keep none: they can be redrawn.
+PAPER_FILES = {*_FOR_ONE_DATASET, *(f"figures/{n}.{k}" for n in _FIGURES for k in ("svg", "pdf"))}
 _RECEIPTS = ".written"  # for each file that harness wrote here, the hashes that it may have
 
 Say = Callable[[str], None]
@@ -66,10 +73,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def result_files(spec: Spec) -> list[str]:
-    """The names that a run of this spec writes."""
+    """The names that a run of this spec may write."""
     held = any(dataset.holdout for dataset in spec.datasets)
     optional = [*(_WITH_HOLDOUT if held else ()), *(_WITH_SWEEP if spec.sweep else ())]
-    return [*_ALWAYS, LOG_FILE, *optional]
+    for_papers = sorted(PAPER_FILES) if len(spec.datasets) > 1 else _FOR_ONE_DATASET
+    return [*_ALWAYS, LOG_FILE, *optional, *for_papers]
 
 
 def own_files(folder: Path) -> dict[str, list[str]]:
@@ -81,6 +89,7 @@ def own_files(folder: Path) -> dict[str, list[str]]:
         names = result_files(Spec.model_validate(read_manifest(folder).spec))
     except ValueError:
         return {}
+    names = [name for name in names if name not in PAPER_FILES]  # earlier versions wrote none
     if not read_log(folder):  # a file of that name is then someone else's
         names.remove(LOG_FILE)
     return {name: [_hash(folder / name)] for name in names if (folder / name).is_file()}
@@ -91,6 +100,8 @@ def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()
     own, inputs = own_files(folder), {path.resolve() for path in inputs}
     for name in [*names, *own]:
         path = folder / name
+        if path.parent.is_file():  # where a folder is needed
+            path, name = path.parent, ""
         if path.resolve() in inputs or (path.exists() and name not in own):
             whose = "the spec reads it" if path.resolve() in inputs else "harness did not write it"
             raise InputError(
@@ -138,9 +149,15 @@ def keep_in_history(folder: Path, revision: str) -> None:
     partial.rename(kept)
 
 
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
 def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:
     """Receipts go first and the manifest last, so that a kill leaves no file unaccounted for."""
-    check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE)])
+    # A copy of a folder may lack the receipts, but to write the same bytes again loses nothing.
+    changed = [name for name in PAPER_FILES & files.keys() if not _holds(folder / name, files[name])]
+    check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE, *changed)])
     own = own_files(folder)
     for name in own.keys() & {*files, *remove}:
         path = folder / name

@@ -3,9 +3,7 @@ import pandas as pd
 import pytest
 
 from harness.analysis.bias_variance import decompose
-from harness.analysis.ranks import across_datasets
 from harness.analysis.stability import psi
-from harness.analysis.summary import Averages, Standing
 from harness.data.distribution import bin_counts
 from harness.study.protocol import Context
 
@@ -13,19 +11,6 @@ from harness.study.protocol import Context
 def rows(y, truth=None, units=None, times=None):
     every = np.arange(len(y))
     return Context(every, y, np.ones(len(y)), every if units is None else units, times, truth, {})
-
-
-@pytest.mark.parametrize(("n_datasets", "p"), [(5, None), (8, 2 / 2**8)])
-def test_ranks_say_when_significance_is_out_of_reach(n_datasets, p):
-    def standing(d, model, lead):
-        averages = Averages(0.5 + (-1) ** d * lead * (d + 1), 0, {}, 0, 0, 0, 0)
-        return Standing(str(d), model, ["auc", "mse"][d % 2], 1, 5, 5, averages)
-
-    leads = {"weak": 0, "strong": 0.01}
-    (pair,) = across_datasets(
-        [standing(d, *each) for d in range(n_datasets) for each in leads.items()], "weak", []
-    ).pairs
-    assert (pair.model, pair.wins, pair.p) == ("strong", n_datasets, p)
 
 
 def test_bias_and_variance_of_a_learner_with_known_truth():

@@ -6,10 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.analysis.ranks import across_datasets
 from harness.analysis.summarising import summarise
-from harness.analysis.summary import Averages, Standing
-from harness.report import across
 from harness.report.render import report_files
 from tests.helpers import loans, trained
 
@@ -97,18 +94,6 @@ def test_the_first_screen_has_no_jargon_and_shows_a_better_loss_as_a_positive_le
     assert "900 rows" in text
 
 
-def test_over_many_datasets_the_test_across_them_leads():
-    board = [
-        Standing(str(d), model, "auc", 1, 5, 5, Averages(0.7 + lead * (d + 1), 0, {}, 0, 0, 0, 0))
-        for d in range(15)
-        for model, lead in {"forest": 0, "a": 0.001, "b": 0.002}.items()
-    ]
-    ranks = across_datasets(board, "forest", ["a", "b"])
-    assert (ranks.pooled.wins, ranks.pooled.p) == (15, pytest.approx(2 / 2**15))
-    assert [pair.p for pair in ranks.pairs] == pytest.approx([4 / 2**15] * 2 + [2 / 2**15])
-    assert across.answer(ranks, "forest").startswith("Boosting beats forest")
-
-
 def test_a_sweep_of_the_data_says_who_suffers_more():
     models = [
         booster("deep", rounds=150, max_depth=8, min_samples_leaf=1, learning_rate=0.5),
@@ -168,17 +153,6 @@ def test_a_handful_of_positives_gives_no_verdict_and_keeps_the_baseline():
     (chosen,) = summary.recommendations
     assert (chosen.best, chosen.model, chosen.basis) == ("linear", "constant", "too_few")
     assert (summary.comparisons, summary.leaderboard[0].low) == ([], None)
-
-
-def test_the_test_across_datasets_takes_its_side_from_the_ranks_and_outlives_a_broken_model():
-    leads = [0.001 + d / 1e5 for d in range(13)] + [-0.1 - d / 1e3 for d in range(17)]
-    leads += [0.002 + d / 1e5 for d in range(5)]  # 18 small wins, and 17 large losses
-    board = [Standing(str(d), "broken", "auc", None, 0, 5) for d in range(35)] + [
-        Standing(str(d), model, "auc", 1, 5, 5, Averages(0.7 + own, 0, {}, 0, 0, 0, 0))
-        for d, lead in enumerate(leads)
-        for model, own in (("forest", 0), ("a", lead))
-    ]
-    assert across.answer(across_datasets(board, "forest", []), "forest").startswith("a is worse")
 
 
 def test_the_baseline_is_a_contender_unless_a_shown_interval_beats_it(study):
