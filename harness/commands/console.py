@@ -70,10 +70,7 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
     datasets = views(summary)
     if summary.ranks and len(datasets) >= across.MANY:
         console.print(_over_all(summary.ranks, summary.baseline), soft_wrap=False)
-        _show_answer(console, summary.ranks, summary.baseline)
-        if summary.claims:
-            console.print(claims.tally(summary.claims, where="in the report"))
-        return
+        datasets = []  # the report has each one
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)
         if view.rests_on_holdout:
@@ -87,14 +84,11 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:
-        _show_answer(console, summary.ranks, summary.baseline)
-    for judged, (text, found) in zip(
-        summary.claims, claims.in_text(summary.claims, datasets), strict=True
-    ):
+        console.print(across.answer(summary.ranks, summary.baseline))
+        if unranked := ranks.exceptions(summary.ranks):
+            console.print(unranked)
+    listed = summary.claims if datasets else []
+    if summary.claims and not listed:
+        console.print(claims.tally(summary.claims, where="in the report"))
+    for judged, (text, found) in zip(listed, claims.in_text(listed, datasets), strict=True):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
-
-
-def _show_answer(console: Console, found: Ranks, baseline: str) -> None:
-    console.print(across.answer(found, baseline))
-    if unranked := ranks.exceptions(found):
-        console.print(unranked)

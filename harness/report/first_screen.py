@@ -41,7 +41,11 @@ class FirstScreen:
     facts: list[Block]
     picture: list[Block]
     in_use: list[Block]  # below the picture
-    is_across: bool = False  # it is about all the datasets, and not the first
+
+    @property
+    def is_across(self) -> bool:
+        """It is about all the datasets, and not the first."""
+        return any(isinstance(each, Figure) and ranks.DIAGRAM in each.files for each in self.picture)
 
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
@@ -57,19 +61,21 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
     of_all = {"Claims": tally, "Doubts": _doubts(summary, datasets, spec)}
 
     if summary.ranks and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
-        over_all = Paragraph(across.answer(summary.ranks, summary.baseline), "lead")
+        answer = across.answer(summary.ranks, summary.baseline)
         facts = across.facts(datasets, summary.ranks, summary.across) | of_all
-        diagram = ranks.diagram(summary.ranks, first)
-        return FirstScreen(over_all, _labelled(facts), [diagram], [], is_across=True)
-
-    facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
-    answer, picture, in_use = recommendation, list(_picture(first, spec)), _in_use(first)
-    asks_otherwise = tally and not any(claims.is_about_winning(c, first) for c in summary.claims)
-    if swept:
-        answer = _on(first, swept) if several else swept
-        facts = {"Without the sweep": recommendation} | facts
-    elif asks_otherwise:
-        answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
+        picture: list[Block] = [ranks.diagram(summary.ranks, first)]
+        in_use = {}
+    else:
+        facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
+        answer, picture, in_use = recommendation, list(_picture(first, spec)), _in_use(first)
+        asks_otherwise = tally and not any(
+            claims.is_about_winning(c, first) for c in summary.claims
+        )
+        if swept:
+            answer = _on(first, swept) if several else swept
+            facts = {"Without the sweep": recommendation} | facts
+        elif asks_otherwise:
+            answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
     return FirstScreen(Paragraph(answer, "lead"), _labelled(facts), picture, _labelled(in_use))
 
 

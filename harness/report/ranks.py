@@ -20,6 +20,7 @@ from harness.report.blocks import (
 )
 from harness.report.view import MAX_DRAWN, View
 
+DIAGRAM = "critical_difference"
 JUDGED = ["Won–lost–tied", "Relative error (95% interval)", "p", "Verdict"]
 _MAX_PAIRS = 100
 
@@ -71,7 +72,7 @@ def diagram(ranks: Ranks, view: View) -> Figure:
     if all(pair.p is None for pair in ranks.pairs):
         caption = "The black bar joins all the models: the datasets are too few to tell any apart."
     drawing = across_figures.critical_difference(ranks, view.colours)
-    return Figure(drawing, caption, files=["critical_difference"])
+    return Figure(drawing, caption, files=[DIAGRAM])
 
 
 def section(ranks: Ranks, view: View) -> Iterator[Block]:
