@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from harness.analysis.across import TypicalTime, Times, Ranks, Tally
+from harness.analysis.across import Ranks, Tally, Times, TypicalTime
 from harness.analysis.evidence import Evidence
 from harness.analysis.ranks import error_of
 from harness.analysis.signed_ranks import tallies

@@ -29,7 +29,9 @@ def tally(claims: list[JudgedClaim], where: str = "below") -> str:
         every = "Both" if len(claims) == 2 else f"All {len(claims)}"
         return f"{every} claims made beforehand are {verdicts[0][0]}; each is listed {where}."
     counts = [f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in verdicts]
-    return f"Of the {len(claims)} claims made beforehand, {in_words(counts)}; each is listed {where}."
+    return (
+        f"Of the {len(claims)} claims made beforehand, {in_words(counts)}; each is listed {where}."
+    )
 
 
 def is_about_winning(judged: JudgedClaim, view: View) -> bool:

@@ -45,7 +45,9 @@ class FirstScreen:
     @property
     def is_across(self) -> bool:
         """It is about all the datasets, and not the first."""
-        return any(isinstance(each, Figure) and ranks.DIAGRAM in each.files for each in self.picture)
+        return any(
+            isinstance(each, Figure) and ranks.DIAGRAM in each.files for each in self.picture
+        )
 
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:

@@ -96,7 +96,9 @@ def _entries(view: View, models: list[str]) -> list[tuple[str, bool]]:
 
 def _latex_row(labels: list[str], entries: list[tuple[str, bool]]) -> str:
     """`labels` are LaTeX already."""
-    cells = [rf"\textbf{{{_as_latex(text)}}}" if best else _as_latex(text) for text, best in entries]
+    cells = [
+        rf"\textbf{{{_as_latex(text)}}}" if best else _as_latex(text) for text, best in entries
+    ]
     return " & ".join(labels + cells) + r" \\"
 
 

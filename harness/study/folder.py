@@ -156,7 +156,9 @@ def _holds(path: Path, content: bytes) -> bool:
 def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:
     """Receipts go first and the manifest last, so that a kill leaves no file unaccounted for."""
     # A copy of a folder may lack the receipts, but to write the same bytes again loses nothing.
-    changed = [name for name in PAPER_FILES & files.keys() if not _holds(folder / name, files[name])]
+    changed = [
+        name for name in PAPER_FILES & files.keys() if not _holds(folder / name, files[name])
+    ]
     check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE, *changed)])
     own = own_files(folder)
     for name in own.keys() & {*files, *remove}:
