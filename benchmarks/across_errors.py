@@ -51,7 +51,7 @@ def mistakes(rng: np.random.Generator, n_datasets: int) -> dict[str, bool]:
 
 
 if __name__ == "__main__":
-    draws, rng = int(sys.argv[1]) if sys.argv[1:] else 1000, np.random.default_rng(0)
+    draws, rng = int(sys.argv[1]) if sys.argv[1:] else 500, np.random.default_rng(0)
     rates = {}
     for n_datasets in (12, 32):
         found = pd.DataFrame([mistakes(rng, n_datasets) for _ in range(draws)])

@@ -38,6 +38,7 @@ def answer(ranks: Ranks, baseline: str) -> str:
 def facts(views: list[View], ranks: Ranks, across: Across | None) -> dict[str, str | None]:
     baseline, across = views[0].baseline, across or _NOTHING_MORE
     choices = Counter(view.recommendation.model or "none" for view in views).most_common()
+    to_use = in_words([f"{model} on {count}" for model, count in choices])
     sizes = sorted(view.dataset.rows for view in views)
     return {
         "By how much": typical_error(_leading(ranks, baseline)),
@@ -45,8 +46,8 @@ def facts(views: list[View], ranks: Ranks, across: Across | None) -> dict[str, s
         "When": trends.sentence(across.trends) if across.trends else None,
         "Tuning": costs.tuning_sentence(across.tuning) if across.tuning else None,
         "Time": costs.time_sentence(across.times) if across.times else None,
-        "On each dataset": f"The model to use is {in_words([f'{m} on {n}' for m, n in choices])}. "
-        f"It stays {baseline} unless the best model is shown to beat it there.",
+        "On each dataset": f"Judging each one alone, the model to use is {to_use}. It stays "
+        f"{baseline} unless that one dataset shows the best model to beat it.",
         "Measured on": f"{len(views)} datasets of {sizes[0]:,} to {sizes[-1]:,} rows, scored by "
         "models that never saw those rows. Each dataset counts once.",
     }

@@ -20,7 +20,7 @@ from harness.report.figures import (
 )
 from harness.report.view import MAX_DRAWN
 
-_BAR_SPACING = 0.5  # rows
+_BAR_SPACING = 0.6  # rows
 _MARKERS = "osD^vP"  # they tell models apart in black and white too
 _AXES: dict[Trait, str] = {
     "rows": "rows",
@@ -35,16 +35,16 @@ def critical_difference(ranks: Ranks, colours: dict[str, str]) -> list[Panel]:
     means = {row.model: row.mean_rank for row in ranks.models[:MAX_DRAWN]}
     groups = ranks.groups(MAX_DRAWN)
     above = _BAR_SPACING * (len(groups) + 1)
-    panel = named_rows(list(means), rows_above=above)
-    left, right = math.floor(min(means.values())), math.ceil(max(means.values()))
-    left, top = left - 0.03 * max(1, right - left), -0.6 - above
+    labels = [f"{short(model)}  {mean:.2f}" for model, mean in means.items()]
+    panel = named_rows(labels, max(map(len, labels)), rows_above=above)
+    left, right = math.floor(min(means.values())) - 0.1, math.ceil(max(means.values())) + 0.1
+    top = -0.6 - above
     for row, (model, mean) in enumerate(means.items()):
-        panel.plot([left, mean, mean], [row, row, top], color=colours[model], linewidth=1.3)
-        panel.annotate(f"{mean:.2f}", (mean, row), (3, -3), textcoords="offset points")
+        panel.plot([left, mean, mean], [row, row, top], color=colours[model], linewidth=1)
     for place, group in enumerate(groups, 1):
         x, y = [means[model] for model in group], top + _BAR_SPACING * (place + 0.3)
         panel.plot(x, [y] * len(x), "o-", color=POOLED, linewidth=2.2, markersize=4.5)
-    panel.set_xlim(left, right + 0.14 * max(1, right - left))
+    panel.set_xlim(left, right)
     panel.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     panel.xaxis.tick_top()
     panel.tick_params(axis="y", length=0)

@@ -15,8 +15,8 @@ def time_sentence(times: Times) -> str:
     if len(frontier) == 1:
         return f"{frontier[0]} is the quickest to tune and fit a fold, and has the least error."
     return (
-        f"From the quickest to tune and fit a fold to the most accurate, the best trades of time "
-        f"for error are {in_words(frontier)}."
+        f"No model is both quicker and more accurate than {in_words(frontier, joint='or')}. "
+        "These are the times to tune and fit one fold."
     )
 
 

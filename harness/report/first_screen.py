@@ -183,7 +183,8 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
         doubts.insert(0, unranked)
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
-        doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
+        fits = "1 fit" if len(summary.failures) == 1 else f"{len(summary.failures)} fits"
+        doubts.insert(0, f"{fits} of {models} failed; see below.")
     doubts += filter(None, [why.dominant_features(views)])
     doubts += _about_the_tails(views)
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []

@@ -8,6 +8,7 @@ from harness.numerals import in_words, interval, number
 from harness.report import across_figures
 from harness.report.blocks import Badge, Block, Entry, Figure, Heading, Paragraph, Table
 
+_SCALE = 10  # gives two decimals
 _NAMES: dict[Trait, str] = {"rows": "rows", "noise": "noise", "categories": "categorical features"}
 _STEPS: dict[Trait, tuple[str, float]] = {  # in words, and along the trend's axis
     "rows": ("ten times the rows", 1.0),
@@ -61,5 +62,4 @@ def _change(trend: Trend) -> str:
     slope, low, high = (
         100 * _STEPS[trend.trait][1] * each for each in (trend.slope, trend.low, trend.high)
     )
-    like = 10 * max(abs(low), abs(high))
-    return f"{number(slope, True, like)} points ({interval(low, high, True, like)})"
+    return f"{number(slope, True, _SCALE)} points ({interval(low, high, True, _SCALE)})"
