@@ -64,7 +64,8 @@ def section(views: list[View], summary: Summary, on_first_screen: bool) -> Itera
         )
     else:
         if not on_first_screen:
-            yield from [Paragraph(answer(ranks, first.baseline)), diagram(ranks, first)]
+            yield Paragraph(answer(ranks, first.baseline))
+            yield diagram(ranks, first)
         if text := exceptions(ranks):
             yield Paragraph(text)
         yield from ranks_section(ranks, first)

@@ -42,7 +42,7 @@ class Drawing(UserList[str]):
         self._draw = draw
 
     @cached_property
-    def data(self) -> list[str]:
+    def data(self) -> list[str]:  # type: ignore[override]
         return [text[text.index(b"<svg") :].decode() for text in self.saved("svg")]
 
     def saved(self, kind: str) -> list[bytes]:

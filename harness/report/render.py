@@ -101,7 +101,7 @@ def _lightened(body: list[Block], datasets: set[str]) -> Iterator[Block]:
 
 def _figure_files(blocks: list[Block], with_pdf: bool) -> dict[str, bytes]:
     """The page has drawn the SVG already, but PDF takes a second drawing."""
-    files = {}
+    files: dict[str, bytes] = {}
     for figure in (each for each in unfolded(blocks) if isinstance(each, Figure) and each.files):
         kinds = {"svg": [panel.encode() for panel in figure.panels]}
         kinds |= {"pdf": figure.panels.saved("pdf")} if with_pdf else {}
