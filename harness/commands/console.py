@@ -6,9 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from harness.analysis.across import Ranks
 from harness.analysis.summary import Summary
-from harness.report import across, back_test, business, claims, evidence, fairness, ranks, sweeps
+from harness.report import across, back_test, business, claims, evidence, fairness, sweeps
 from harness.report.view import View, views
 from harness.spec.schema import Spec
 
@@ -56,20 +55,10 @@ def _on_holdout(view: View) -> Table:
     return table(header, rows)
 
 
-def _over_all(found: Ranks, baseline: str) -> Table:
-    tallies, rows = {own.model: own for own in found.against(baseline)}, []
-    for row in found.models:
-        own = tallies.get(row.model)
-        compared = [ranks.relative_error(own), own.verdict] if own else ["", ""]
-        rows.append([row.model, f"{row.mean_rank:.2f}", f"{row.win_rate:.0%}", *compared])
-    header = ["mean rank", "win rate", "relative error (95% interval)", f"vs {baseline}"]
-    return table([f"{found.datasets} datasets", *header], rows)
-
-
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
     datasets = views(summary)
     if summary.ranks and len(datasets) >= across.MANY:
-        console.print(_over_all(summary.ranks, summary.baseline), soft_wrap=False)
+        console.print(table(*across.in_brief(summary.ranks, summary.baseline)), soft_wrap=False)
         datasets = []  # the report has each one
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)
@@ -84,9 +73,7 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:
-        console.print(across.answer(summary.ranks, summary.baseline))
-        if unranked := ranks.exceptions(summary.ranks):
-            console.print(unranked)
+        console.print(across.conclusion(summary.ranks, summary.baseline))
     listed = summary.claims if datasets else []
     if summary.claims and not listed:
         console.print(claims.tally(summary.claims, where="in the report"))

@@ -9,7 +9,7 @@ from harness.analysis.trends import FEWEST_DATASETS
 from harness.numerals import in_words, p_value
 from harness.report import costs, score_table, trends
 from harness.report.blocks import Badge, Block, Entry, Folded, Heading, Name, Paragraph, Table
-from harness.report.ranks import best_overall, diagram, exceptions, typical_error
+from harness.report.ranks import best_overall, diagram, exceptions, relative_error, typical_error
 from harness.report.ranks import section as ranks_section
 from harness.report.view import View
 
@@ -33,6 +33,21 @@ def answer(ranks: Ranks, baseline: str) -> str:
         return f"{name} is not shown to beat {baseline}: {record}, which could be chance {p}."
     outcome = "beats" if tally.verdict == "better" else "is worse than"
     return f"{name} {outcome} {baseline}: {record}, which is unlikely to be chance {p}."
+
+
+def conclusion(ranks: Ranks, baseline: str) -> str:
+    return " ".join(filter(None, [answer(ranks, baseline), exceptions(ranks)]))
+
+
+def in_brief(ranks: Ranks, baseline: str) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows of the terminal's one table."""
+    tallies, rows = {own.model: own for own in ranks.against(baseline)}, []
+    for row in ranks.models:
+        own = tallies.get(row.model)
+        compared = [relative_error(own), own.verdict] if own else ["", ""]
+        rows.append([row.model, f"{row.mean_rank:.2f}", f"{row.win_rate:.0%}", *compared])
+    header = ["mean rank", "win rate", "relative error (95% interval)", f"vs {baseline}"]
+    return [f"{ranks.datasets} datasets", *header], rows
 
 
 def facts(views: list[View], ranks: Ranks, across: Across | None) -> dict[str, str | None]:

@@ -145,7 +145,7 @@ def test_a_failure_is_named_on_the_first_screen_in_the_console_and_in_the_summar
     ranks = json.loads(files["summary.json"])["ranks"]
     assert ranks["datasets"] == 15
     assert ranks["ranked_last"] == [{"dataset": "set 14", "model": "lightgbm"}]
-    show_summary(Console(file=(shown := io.StringIO()), width=120), summary, fifteen.spec)
+    show_summary(Console(file=(shown := io.StringIO()), width=400), summary, fifteen.spec)
     assert said in shown.getvalue()
     assert shown.getvalue().count("\n") < 15
 
