@@ -152,7 +152,7 @@ def test_a_failure_is_named_on_the_first_screen_in_the_console_and_in_the_summar
 
 def test_the_page_leaves_out_each_datasets_figures_and_python_still_has_them(published, files):
     assert files["report.html"].count(b"<svg") == sum(name.endswith(".svg") for name in files)
-    assert b"<b>" + HOSTILE[-3:].encode() not in files["report.html"]
+    assert HOSTILE.encode() not in files["report.html"]
     assert "<svg" in harness.Results(published).figures["set 3: Residuals"].svg
 
 
