@@ -57,6 +57,9 @@ def _on_holdout(view: View) -> Table:
 
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
     datasets = views(summary)
+    if summary.ranks and len(datasets) >= across.MANY:
+        console.print(table(*across.in_brief(summary.ranks, summary.baseline)), soft_wrap=False)
+        datasets = []  # the report has each one
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)
         if view.rests_on_holdout:
@@ -70,8 +73,9 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:
-        console.print(across.answer(summary.ranks, summary.baseline))
-    for judged, (text, found) in zip(
-        summary.claims, claims.in_text(summary.claims, datasets), strict=True
-    ):
+        console.print(across.conclusion(summary.ranks, summary.baseline))
+    listed = summary.claims if datasets else []
+    if summary.claims and not listed:
+        console.print(claims.tally(summary.claims, where="in the report"))
+    for judged, (text, found) in zip(listed, claims.in_text(listed, datasets), strict=True):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
