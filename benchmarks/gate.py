@@ -21,7 +21,7 @@ from harness.metrics import as_output, get_metric
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context
-from harness.study.scored import Scored, ScoredDataset, Scoring
+from harness.study.scored import FoldScores, ScoredDataset, ScoredRevision
 
 ROWS, GROUPS = 1000, 100
 FOLDS = {"binary": 5, "regression": 3, "groups": 5, "time": 5}
@@ -78,9 +78,9 @@ def revision(design, data, seed, drop=(), first_id=0):
     ids = (data.rows + first_id).astype(bytes)
     rows = Context(data.rows, data.y, data.weights_or_ones, data.units, None, None, {}, ids)
     folds = [Fold(0, index, test, len(train)) for index, (train, test) in enumerate(splits)]
-    cv = Scoring(folds, scores, [], rows, predictions, whole=True, ordered=design == "time")
+    cv = FoldScores(folds, scores, [], rows, predictions, whole=True, ordered=design == "time")
     about = SPEC.datasets[0], data.task, data.labels, metric.name, len(data)
-    return Scored(
+    return ScoredRevision(
         replace(MANIFEST, revision=str(seed)), SPEC, {"data": ScoredDataset(*about, cv, None)}
     )
 

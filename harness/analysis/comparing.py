@@ -21,13 +21,15 @@ from harness.analysis.summary import Scope
 from harness.metrics import Metric, get_metric
 from harness.spec.schema import Spec
 from harness.study.edits import edits_between
-from harness.study.scored import Scored, ScoredDataset, Scoring
+from harness.study.scored import FoldScores, ScoredDataset, ScoredRevision
 from harness.text import label_key
 
-_NOTHING = Scoring([], {}, [])
+_NOTHING = FoldScores([], {}, [])
 
 
-def compare_revisions(old: Scored, new: Scored, fail_if_worse: float | None = None) -> Changes:
+def compare_revisions(
+    old: ScoredRevision, new: ScoredRevision, fail_if_worse: float | None = None
+) -> Changes:
     """All the changes on the folds share one 5% chance of error; those on holdouts, another."""
     earlier, footings, changes = _counterparts(old, new), [], []
     for name, dataset in new.datasets.items():
@@ -52,7 +54,7 @@ def compare_revisions(old: Scored, new: Scored, fail_if_worse: float | None = No
     )
 
 
-def _counterparts(old: Scored, new: Scored) -> dict[str, ScoredDataset]:
+def _counterparts(old: ScoredRevision, new: ScoredRevision) -> dict[str, ScoredDataset]:
     """The old datasets, by their new names. One that was renamed is known by its rows."""
     found = {name: old.datasets[name] for name in new.datasets if name in old.datasets}
     gone, come = ([d for n, d in side.datasets.items() if n not in found] for side in (old, new))
@@ -92,7 +94,7 @@ def _compare(
 
 def _scopes(
     old: ScoredDataset | None, new: ScoredDataset | None
-) -> Iterator[tuple[Scope, Scoring, Scoring]]:
+) -> Iterator[tuple[Scope, FoldScores, FoldScores]]:
     # A model that may know the folds' rows is left to the holdout, if it is still there.
     held = new.holdout.scores.keys() if new and new.holdout else set()
     seen = {model for side in (old, new) if side for model in side.seen} & held
@@ -102,12 +104,12 @@ def _scopes(
         yield "holdout", (old and old.holdout) or _NOTHING, new.holdout
 
 
-def _without(scoring: Scoring, models: set[str]) -> Scoring:
+def _without(scoring: FoldScores, models: set[str]) -> FoldScores:
     return replace(scoring, scores={m: own for m, own in scoring.scores.items() if m not in models})
 
 
 def _shifts(
-    old: Scoring, new: Scoring, metric: Metric, family: int, same_target: bool
+    old: FoldScores, new: FoldScores, metric: Metric, family: int, same_target: bool
 ) -> tuple[Pairing, dict[str, Shift]]:
     models = [model for model in new.scores if model in old.scores]
     pairing, sides = pair(old, new)
@@ -137,7 +139,7 @@ def _without_shifts(old: ScoredDataset | None, new: ScoredDataset | None) -> Ite
             yield Change(dataset.spec.name, scope, model, dataset.metric, outcome, *scores)
 
 
-def _mean(scoring: Scoring, model: str, metric: str) -> float | None:
+def _mean(scoring: FoldScores, model: str, metric: str) -> float | None:
     scores = [each for each in scoring.scores.get(model, {}).get(metric, []) if np.isfinite(each)]
     return float(np.mean(scores)) if scores else None
 
@@ -158,8 +160,8 @@ def _judged(change: Change, shift: Shift, metric: Metric, margin: float | None) 
 
 
 def _with_classes_in_order(
-    scoring: Scoring, labels: tuple[str, ...], wanted: tuple[str, ...]
-) -> Scoring:
+    scoring: FoldScores, labels: tuple[str, ...], wanted: tuple[str, ...]
+) -> FoldScores:
     """Another `positive` numbers the same classes otherwise. Renamed classes keep their places."""
     own, others = ([label_key(label) for label in each] for each in (labels, wanted))
     if scoring.rows is None or own == others or sorted(own) != sorted(others):

@@ -11,7 +11,7 @@ from harness.analysis.design import Design
 from harness.arrays import Array
 from harness.data.copies import join_units
 from harness.study.protocol import Context
-from harness.study.scored import Scoring
+from harness.study.scored import FoldScores
 
 Obstacle = Literal[
     "no_predictions",
@@ -67,7 +67,7 @@ class Side:
         return folds
 
 
-def pair(old: Scoring, new: Scoring) -> tuple[Pairing, tuple[Side, Side] | None]:
+def pair(old: FoldScores, new: FoldScores) -> tuple[Pairing, tuple[Side, Side] | None]:
     if old.rows is None or new.rows is None:
         return Pairing(None, "no_predictions"), None
     if not (old.whole or new.whole):
@@ -110,7 +110,7 @@ def have_same_folds(old: Design, new: Design) -> bool:
     return list(old.repeats) == list(new.repeats) and all(map(np.array_equal, old.tests, new.tests))
 
 
-def _tested(scoring: Scoring) -> Array:
+def _tested(scoring: FoldScores) -> Array:
     return np.sort(np.concatenate([fold.test for fold in scoring.folds if fold.repeat == 0]))
 
 
@@ -152,7 +152,7 @@ def _is_rescaled(old: Context, new: Context) -> bool:
 
 
 def _side(
-    scoring: Scoring, paired: Array, n_rows: int, y: Array, weights: Array | None, units: Array
+    scoring: FoldScores, paired: Array, n_rows: int, y: Array, weights: Array | None, units: Array
 ) -> Side:
     folds, numbers = scoring.folds, np.full(n_rows, -1)
     numbers[paired] = np.arange(len(paired))

@@ -15,7 +15,7 @@ from harness.analysis.pairing import Side, differs, have_same_folds
 from harness.analysis.uncertainty import Measurement, from_folds
 from harness.arrays import Array
 from harness.metrics import Metric
-from harness.study.scored import Scoring
+from harness.study.scored import FoldScores
 
 _NONE = Estimate(0.0, 0.0, math.inf)
 _DIVERGED = 2  # times the largest error that the old interval allows
@@ -64,7 +64,7 @@ def paired_shifts(
 
 
 def unpaired_shifts(
-    old: Scoring, new: Scoring, models: Sequence[str], metric: Metric, family: int
+    old: FoldScores, new: FoldScores, models: Sequence[str], metric: Metric, family: int
 ) -> dict[str, Shift]:
     """As if the two sides had no row in common, which errs on the wide side if they have."""
     shifts = {}
@@ -79,7 +79,7 @@ def unpaired_shifts(
     return shifts
 
 
-def has_diverged(old: Scoring, model: str, shift: Shift, metric: Metric) -> bool:
+def has_diverged(old: FoldScores, model: str, shift: Shift, metric: Metric) -> bool:
     """An error that explodes takes its own interval with it, so the old side's must judge it."""
 
     def error(score: float) -> float:
@@ -93,7 +93,7 @@ def has_diverged(old: Scoring, model: str, shift: Shift, metric: Metric) -> bool
     return error(shift.new) > _DIVERGED * worst
 
 
-def alone(scoring: Scoring, model: str, metric: Metric) -> Measurement:
+def alone(scoring: FoldScores, model: str, metric: Metric) -> Measurement:
     """From the rows where all that the score needs was kept, and else from the folds' scores."""
     folds, rows = scoring.folds, scoring.rows if scoring.whole else None
     tests = [fold.test for fold in folds]

@@ -23,7 +23,7 @@ from harness.study.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answer(Generic[Record]):
+class CommandAnswer(Generic[Record]):
     """A notebook shows its `markdown`."""
 
     table: pd.DataFrame
@@ -37,7 +37,7 @@ class Answer(Generic[Record]):
         return self.markdown
 
 
-def history_of(snapshot: Snapshot) -> Answer[History]:
+def history_of(snapshot: Snapshot) -> CommandAnswer[History]:
     """Its table has a row for each revision, dataset and model."""
     found = history(snapshot.folder)
     *earlier, last = found.revisions[: len(snapshot.revisions)]
@@ -51,16 +51,18 @@ def history_of(snapshot: Snapshot) -> Answer[History]:
         for each in found.revisions
         for score in each.scores
     ]
-    return Answer(pd.DataFrame(rows), found, as_markdown(history_report.blocks(found)))
+    return CommandAnswer(pd.DataFrame(rows), found, as_markdown(history_report.blocks(found)))
 
 
 def changes_to(
     new: Snapshot, old: Snapshot | str | PathLike[str], fail_if_worse: float | None
-) -> Answer[Changes]:
+) -> CommandAnswer[Changes]:
     """Its table has a row for each dataset, scope and model."""
     with _reference(old, new) as before, new.on_disk() as after:
         found = compare(before, after, fail_if_worse)
-    return Answer(pd.DataFrame(found.changes), found, as_markdown(changes_report.blocks(found)))
+    return CommandAnswer(
+        pd.DataFrame(found.changes), found, as_markdown(changes_report.blocks(found))
+    )
 
 
 @contextmanager

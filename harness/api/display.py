@@ -25,7 +25,7 @@ _LINE = 14  # points, for each model in its legend
 
 
 @dataclass(frozen=True, repr=False)
-class Figure:
+class ReportFigure:
     """A figure of the report. A notebook shows it, and `save` writes it as SVG."""
 
     name: str
@@ -58,7 +58,7 @@ class Figure:
         return f"<Figure {self.name!r}: {self.caption}>"
 
 
-def figures_of(contents: Contents) -> dict[str, Figure]:
+def figures_of(contents: Contents) -> dict[str, ReportFigure]:
     """In the report's order, each named after the heading above it."""
     found, seen = {}, Counter[str]()
     datasets = [view.name for view in contents.datasets]
@@ -106,8 +106,10 @@ def _unfolded(parts: Iterable[blocks.Block]) -> Iterator[blocks.Block]:
             yield from _unfolded(block.blocks)
 
 
-def _figure(name: str, block: blocks.Figure, colours: Mapping[str, str]) -> Figure:
-    return Figure(name, block.caption, block.panels, {each: colours[each] for each in block.legend})
+def _figure(name: str, block: blocks.Figure, colours: Mapping[str, str]) -> ReportFigure:
+    return ReportFigure(
+        name, block.caption, block.panels, {each: colours[each] for each in block.legend}
+    )
 
 
 def _size(panel: str) -> tuple[float, float]:

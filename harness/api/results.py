@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import optuna
 
     from harness.analysis.changes import Changes
-    from harness.api.answers import Answer
-    from harness.api.display import Figure
+    from harness.api.answers import CommandAnswer
+    from harness.api.display import ReportFigure
     from harness.commands.export import Exported
     from harness.export.estimator import ExportedModel
     from harness.report.render import Contents
@@ -92,7 +92,7 @@ class Results:
         return self._snapshot.table("trials.parquet")
 
     @property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, "ReportFigure"]:
         """Each figure of the report, by the heading above it."""
         from harness.api.display import figures_of
 
@@ -134,7 +134,7 @@ class Results:
         with self._snapshot.on_disk() as folder, borrowed_mlflow():
             return export_run(folder, output, model, name, format, register, quiet)
 
-    def history(self) -> "Answer[History]":
+    def history(self) -> "CommandAnswer[History]":
         """The folder's revisions up to this one, with their scores and what changed."""
         from harness.api.answers import history_of
 
@@ -142,7 +142,7 @@ class Results:
 
     def compare(
         self, old: "Results | str | PathLike[str]" = "previous", fail_if_worse: float | None = None
-    ) -> "Answer[Changes]":
+    ) -> "CommandAnswer[Changes]":
         """Each model's change from `old` to this revision.
 
         `old` is another `Results`, a revision in this one's history, or a path as in

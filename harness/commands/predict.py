@@ -10,7 +10,7 @@ from harness.data.columns import ColumnReader
 from harness.data.files import read_file
 from harness.data.grid import RawTable
 from harness.errors import InputError, listed
-from harness.export.batch import Batch
+from harness.export.batch import ScoredBatch
 from harness.export.estimator import ExportedModel
 from harness.export.loading import load_model
 from harness.export.shift import CHANCE, SMALL
@@ -37,7 +37,9 @@ def predict(
         names = model.feature_names_in_.tolist()
         table = read_file(data, model.interface.with_missing(reading), names)
         carried = _carried(table, model.scoring.id, keep)
-        batch = Batch(model.predictor, model.scoring, model.interface.features_of(table, reading))
+        batch = ScoredBatch(
+            model.predictor, model.scoring, model.interface.features_of(table, reading)
+        )
     except InputError as error:
         raise with_advice(error) from None
     if len(carried) > form.most_rows:
@@ -118,7 +120,7 @@ def _with_whole_numbers(carried: pd.DataFrame, data: Path) -> pd.DataFrame:
     return carried.assign(**source.to_table(whole).to_pandas(types_mapper=pd.ArrowDtype))
 
 
-def _on_decisions(batch: Batch) -> Iterator[str]:
+def _on_decisions(batch: ScoredBatch) -> Iterator[str]:
     if cut_off := batch.scoring.cut_off:
         accepted = batch.scores["decision"] == "accept"
         yield (
@@ -137,7 +139,7 @@ def _on_reasons(model: ExportedModel, count: int) -> Iterator[str]:
         yield f"Reasons are contributions to {explainer.scale}{whose} ({method})."
 
 
-def _on_shift(batch: Batch) -> Iterator[str]:
+def _on_shift(batch: ScoredBatch) -> Iterator[str]:
     yield from batch.scoring.lacks
     shift = batch.shift()
     if shift.empty:

@@ -13,7 +13,7 @@ from pandas.api import types
 from harness.arrays import Array
 from harness.data import dates, levels, numbers
 from harness.data.grid import RawTable
-from harness.data.profiles import Profile, Scale
+from harness.data.profiles import ColumnProfile, Scale
 from harness.data.questions import Answer, OpenQuestions, Question
 from harness.errors import InputError, listed, unknown
 from harness.spec.schema import DatasetSpec, Reading
@@ -100,7 +100,7 @@ class ColumnReader:
             column = replace(column, label_type=label_type)
         return values, column
 
-    def read_as_trained(self, name: str, like: Column, trained: Profile) -> pd.Series:
+    def read_as_trained(self, name: str, like: Column, trained: ColumnProfile) -> pd.Series:
         """The column in training's units and spellings."""
         like = replace(like, earliest_year=like.earliest_year or trained.earliest_year)
         values, _ = self._read(name, like, trained)
@@ -124,7 +124,7 @@ class ColumnReader:
         if values.isna().all():  # training has nothing to go by
             return self._read(name, like, None)
         try:
-            held = later.read_as_trained(name, column, Profile.of(values))
+            held = later.read_as_trained(name, column, ColumnProfile.of(values))
         except InputError as error:
             raise InputError(str(error), "holdout") from None
         if column.kind == "category":
@@ -134,7 +134,7 @@ class ColumnReader:
         return pd.concat([values, held], ignore_index=True), column
 
     def _read(
-        self, name: str, like: Column | None, trained: Profile | None
+        self, name: str, like: Column | None, trained: ColumnProfile | None
     ) -> tuple[pd.Series, Column]:
         try:
             values, column = self._convert(name, like, trained)
@@ -148,7 +148,7 @@ class ColumnReader:
         return pd.Series(values, name=name), column
 
     def _convert(
-        self, name: str, like: Column | None, trained: Profile | None
+        self, name: str, like: Column | None, trained: ColumnProfile | None
     ) -> tuple[Array, Column]:
         raw = self.table.frame[name]
         kind = like.kind if like else "category" if raw.dtype == "category" else None
@@ -218,7 +218,7 @@ class ColumnReader:
         signed: Array,
         column: Column,
         like: Column | None,
-        trained: Profile | None,
+        trained: ColumnProfile | None,
     ) -> tuple[Array, Column]:
         """Blank the spec's missing values, and reconcile numbers with and without a `%`."""
         values = np.where(np.isin(values, self._missing_numbers), np.nan, values + 0.0)
@@ -245,7 +245,7 @@ class ColumnReader:
         return numbers.decimal_of_measurements(sample[related]) if self.table.separator else None
 
     def _decimal(
-        self, texts: pd.Series, like: Column | None, trained: Profile | None
+        self, texts: pd.Series, like: Column | None, trained: ColumnProfile | None
     ) -> str | None:
         """The spec's mark, else the column's own, else training's, else the file's."""
         mark = self.reading.decimal or numbers.decimal_shown_by(texts)

@@ -12,7 +12,7 @@ from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
 from harness.data.dates import DATE_LIKE, parse_dates
 from harness.data.grid import RawTable
-from harness.data.profiles import Profile
+from harness.data.profiles import ColumnProfile
 from harness.data.sources import read_beside
 from harness.errors import InputError
 from harness.spec.schema import ROW_ORDER, DatasetSpec
@@ -52,7 +52,7 @@ def require_alike(
     if training.labels and not np.isin(holdout.y, training.y).any():
         raise InputError(f"none of its values of '{spec.target}' occurs in training.", "holdout")
     for column in columns:
-        trained = Profile.of(column.values_in(training.features))
+        trained = ColumnProfile.of(column.values_in(training.features))
         try:
             trained.require_alike(column.name, column.values_in(holdout.features), spec.as_is)
         except InputError as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.arrays import Array
-from harness.data.profiles import GAP_WORDS, Profile
+from harness.data.profiles import GAP_WORDS, ColumnProfile
 from harness.text import label_key, spelling_key
 
 FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
@@ -57,7 +57,7 @@ def case_tells_outcome(rows: pd.DataFrame) -> bool:
     return bool(gain.mean() > 0.005 and 2 * gain.sum() > chi2.isf(1e-6, freedom))
 
 
-def respell(values: pd.Series, trained: Profile, restore_gaps: bool) -> pd.Series:
+def respell(values: pd.Series, trained: ColumnProfile, restore_gaps: bool) -> pd.Series:
     """Spell each level as training did. Unseen levels stay as they are."""
     keys: list[Callable[[str], Hashable]] = [spelling_key, label_key, _without_stop, _number]
     if all(label_key(level) in FLAGS or level in GAP_WORDS for level in trained.levels):

@@ -16,7 +16,7 @@ from harness.data.grid import RawTable, as_written
 from harness.data.holdout import append_holdout, require_alike
 from harness.data.questions import OpenQuestions, Question
 from harness.data.remarks import Remark
-from harness.data.rows import Rows
+from harness.data.rows import SplitRows
 from harness.data.sources import fetch
 from harness.data.target import stray_codes, stray_question
 from harness.errors import InputError, listed
@@ -82,7 +82,7 @@ def prepare(
         if ask or spec.task:
             roles["target"] = roles["target"].mask(roles["target"].isin(codes))
             table.notes.append(f"In a binary target, {listed(map(label_key, codes))} is no class.")
-    rows = Rows(spec, roles, values, holdout_start)
+    rows = SplitRows(spec, roles, values, holdout_start)
     checked = unusable_columns(rows.training(values), rows.data, spec, find("keep"))
     rows.set_aside(checked)
     unseen = {name: values[name] for name in values if name not in rows.columns}

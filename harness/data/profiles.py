@@ -52,7 +52,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Profile:
+class ColumnProfile:
     """A summary of one column's training rows."""
 
     rows: int

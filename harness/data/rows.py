@@ -22,7 +22,7 @@ from harness.spec.schema import DatasetSpec
 from harness.text import label_key
 
 
-class Rows:
+class SplitRows:
     """A table's rows as training `data` and a `holdout`, kept in step as columns are set aside."""
 
     def __init__(

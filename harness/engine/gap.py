@@ -10,7 +10,7 @@ from harness.engine.task import ResultOf, Task
 from harness.engine.training import Fit, Predict
 from harness.explain.effects import shares
 from harness.explain.shapley import MOST_FEATURES
-from harness.explain.tracing import Scored, Trace, trace
+from harness.explain.tracing import Predictions, Trace, trace
 from harness.seeds import seed_for
 
 
@@ -23,15 +23,15 @@ def half_refit(whole: Fit, pair: int, side: int, calibrated: bool) -> Predict:
 
 
 @dataclass(frozen=True, eq=False)
-class Gather(Task[Scored]):
+class Gather(Task[Predictions]):
     """One model's predictions in the first repeat."""
 
     folds: tuple[Predict, ...]
     halves: tuple[Predict, ...]
 
-    def run(self, data: Dataset, result_of: ResultOf) -> Scored:
+    def run(self, data: Dataset, result_of: ResultOf) -> Predictions:
         folds = [result_of(each).values for each in self.folds]
-        return Scored(folds, [result_of(each).values for each in self.halves])
+        return Predictions(folds, [result_of(each).values for each in self.halves])
 
 
 @dataclass(frozen=True, eq=False)

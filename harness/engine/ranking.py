@@ -13,19 +13,19 @@ RANKER = "scratch_gbm"
 
 
 @dataclass(frozen=True)
-class Ranking:
+class FeatureRanking:
     features: list[str]  # the most useful first
 
 
 @dataclass(frozen=True, eq=False)
-class RankFeatures(Task[Ranking]):
+class RankFeatures(Task[FeatureRanking]):
     """By the gain of a quick booster's splits. Every model gets the same ranking."""
 
-    stores = Ranking
+    stores = FeatureRanking
 
     encode: Encode  # for its rows, its seed and the ranker's versions
 
-    def run(self, data: Dataset, result_of: ResultOf) -> Ranking:
+    def run(self, data: Dataset, result_of: ResultOf) -> FeatureRanking:
         from harness.gbm import GBMClassifier, GBMRegressor
 
         train, seed = self.encode.rows.of(data, self.encode.seed)[0], self.encode.seed
@@ -38,7 +38,7 @@ class RankFeatures(Task[Ranking]):
             gains = booster.fit(X, train.y, sample_weight=train.weights).feature_importances_
         owners = [index for index, code in enumerate(codes) for _ in code.outputs]
         order = np.argsort(-np.bincount(owners, gains, len(codes)), kind="stable")
-        return Ranking([codes[index].name for index in order])
+        return FeatureRanking([codes[index].name for index in order])
 
 
 @dataclass(frozen=True, eq=False)

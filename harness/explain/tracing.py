@@ -23,7 +23,7 @@ _MUCH_BLURRED = 0.15  # of what smoothing accounts for
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class Predictions:
     """One model's predictions."""
 
     folds: list[Array]
@@ -71,8 +71,8 @@ def trace(
     weights: Array,
     units: Array,
     tests: list[Array],
-    winner: Scored,
-    loser: Scored,
+    winner: Predictions,
+    loser: Predictions,
     seed: int,
 ) -> Trace:
     """`features` holds the candidates, likeliest first. `tests` holds each fold's positions."""

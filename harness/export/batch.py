@@ -13,7 +13,7 @@ from harness.models.predictor import Predictor, prediction_columns
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class ScoredBatch:
     predictor: Predictor
     scoring: Scoring
     features: pd.DataFrame

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from harness.arrays import Array
 from harness.data.grid import RawTable
 from harness.errors import InputError
-from harness.export.batch import Batch
+from harness.export.batch import ScoredBatch
 from harness.export.scoring import Scoring
 from harness.frames import as_frame, as_pandas
 from harness.models.pipeline import Pipeline
@@ -102,11 +102,13 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
 
         return Explainer(self.predictor)
 
-    def _batch(self, X: Any, settings: dict[str, object]) -> Batch:
+    def _batch(self, X: Any, settings: dict[str, object]) -> ScoredBatch:
         reading = Reading.model_validate((self.settings or {}) | settings)
         table = RawTable.of(self._as_frame(X))
         try:
-            return Batch(self.predictor, self.scoring, self.interface.features_of(table, reading))
+            return ScoredBatch(
+                self.predictor, self.scoring, self.interface.features_of(table, reading)
+            )
         except InputError as error:
             error.add_note("Pass a spec's line as an argument, or with set_params(settings={...}).")
             raise

@@ -9,7 +9,7 @@ from harness.export.estimator import ExportedModel
 from harness.export.loading import load_bundled
 
 
-class _Scorer:
+class _ServedModel:
     def __init__(self, model: ExportedModel) -> None:
         self.model = model
 
@@ -17,8 +17,8 @@ class _Scorer:
         return self.model.predict_frame(model_input)
 
 
-def _load_pyfunc(path: str) -> _Scorer:
+def _load_pyfunc(path: str) -> _ServedModel:
     bundle = Path(path).resolve().parents[1]
     # MLflow has put it first for good, where it would stand in for the next team's modules.
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != bundle / "code"]
-    return _Scorer(load_bundled(Path(path), bundle))
+    return _ServedModel(load_bundled(Path(path), bundle))

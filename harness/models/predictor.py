@@ -12,7 +12,7 @@ from harness.data.columns import Column, ColumnReader, LabelType, to_features
 from harness.data.dataset import Dataset
 from harness.data.grid import RawTable
 from harness.data.prepare import Prepared
-from harness.data.profiles import Profile
+from harness.data.profiles import ColumnProfile
 from harness.errors import InputError, listed
 from harness.models.pipeline import Pipeline
 from harness.spec.schema import Reading
@@ -31,7 +31,7 @@ class Interface:
     labels: tuple[str, ...]
     missing: list[str]
     label_type: LabelType = "text"
-    profiles: dict[str, Profile] | None = None  # by column; models of 0.2.0 have none
+    profiles: dict[str, ColumnProfile] | None = None  # by column; models of 0.2.0 have none
     sorts_classes: bool = False  # in a loaded model's `classes_`; earlier ones follow `labels`
     array_width: int | None = None  # of the `X` that it was trained on, if that was an array
 
@@ -44,7 +44,7 @@ class Interface:
             training.labels,
             prepared.spec.missing,
             _label_type(training.labels, prepared.target),
-            {c.name: Profile.of(c.values_in(prepared.data.features)) for c in columns},
+            {c.name: ColumnProfile.of(c.values_in(prepared.data.features)) for c in columns},
             sorts_classes=True,
             array_width=prepared.array_width,
         )
@@ -132,7 +132,7 @@ def prediction_columns(
     return pd.DataFrame({"prediction": chosen, **probabilities})
 
 
-def _is_grid_point(values: pd.Series, trained: Profile) -> bool:
+def _is_grid_point(values: pd.Series, trained: ColumnProfile) -> bool:
     """Partial dependence gives every row one number, which can be tiny where training spans 0."""
     if len(trained.signs) < 2 or values.dtype.kind != "f":
         return False

@@ -20,7 +20,7 @@ from harness.study.study import DatasetStudy, Failure, Study
 
 
 @dataclass(frozen=True, eq=False)
-class Scoring:
+class FoldScores:
     """The models on a dataset's folds, or on its holdout, which is one fold without training."""
 
     folds: list[Fold]
@@ -39,13 +39,13 @@ class ScoredDataset:
     labels: tuple[str, ...]
     metric: str
     n_rows: int
-    cv: Scoring
-    holdout: Scoring | None
+    cv: FoldScores
+    holdout: FoldScores | None
     seen: frozenset[str] = frozenset()  # the models that may know the rows of `cv`
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredRevision:
     manifest: Manifest
     spec: Spec
     datasets: dict[str, ScoredDataset]
@@ -63,7 +63,7 @@ class _About:
     timed: bool
 
 
-def read_scored(folder: Path) -> Scored:
+def read_scored(folder: Path) -> ScoredRevision:
     scored, seen = _read(folder), read_json(folder / "summary.json").get("seen_rows", [])
     datasets = {
         name: replace(own, seen=frozenset(row["model"] for row in seen if row["dataset"] == name))
@@ -72,7 +72,7 @@ def read_scored(folder: Path) -> Scored:
     return replace(scored, datasets=datasets)
 
 
-def _read(folder: Path) -> Scored:
+def _read(folder: Path) -> ScoredRevision:
     manifest = read_manifest(folder)
     if (folder / STUDY_FILE).exists():
         study = Study.read(folder / STUDY_FILE)
@@ -87,24 +87,24 @@ def _read(folder: Path) -> Scored:
         raise InputError(f"cannot read the results in {folder} ({error}).") from None
 
 
-def scored_of(study: Study) -> Scored:
+def scored_of(study: Study) -> ScoredRevision:
     datasets = {
         spec.name: _dataset(spec, own.protocol.about, _on_folds(own), _on_holdout(own))
         for spec, own in zip(study.spec.datasets, study.datasets, strict=True)
     }
-    return Scored(study.manifest, study.spec, datasets)
+    return ScoredRevision(study.manifest, study.spec, datasets)
 
 
 def _dataset(
-    spec: DatasetSpec, about: Description | _About, cv: Scoring, holdout: Scoring | None
+    spec: DatasetSpec, about: Description | _About, cv: FoldScores, holdout: FoldScores | None
 ) -> ScoredDataset:
     return ScoredDataset(spec, about.task, about.labels, about.metric, about.rows, cv, holdout)
 
 
-def _on_folds(study: DatasetStudy) -> Scoring:
+def _on_folds(study: DatasetStudy) -> FoldScores:
     protocol, models = study.protocol, study.models
     finished = {name: model.finished for name, model in models.items() if model.finished}
-    return Scoring(
+    return FoldScores(
         folds=protocol.folds,
         scores={
             name: {metric: [cell.scores[metric] for cell in cells] for metric in cells[0].scores}
@@ -118,11 +118,11 @@ def _on_folds(study: DatasetStudy) -> Scoring:
     )
 
 
-def _on_holdout(study: DatasetStudy) -> Scoring | None:
+def _on_holdout(study: DatasetStudy) -> FoldScores | None:
     if (rows := study.protocol.holdout) is None:
         return None
     finals = {name: model.holdout for name, model in study.models.items() if model.holdout}
-    return Scoring(
+    return FoldScores(
         folds=[Fold(0, 0, np.arange(len(rows)), 0)],
         scores={name: {k: [v] for k, v in own.scores.items()} for name, own in finals.items()},
         failed=[name for name, own in study.models.items() if own.failures and not own.holdout],
@@ -132,7 +132,7 @@ def _on_holdout(study: DatasetStudy) -> Scoring | None:
     )
 
 
-def _from_tables(folder: Path, manifest: Manifest) -> Scored:
+def _from_tables(folder: Path, manifest: Manifest) -> ScoredRevision:
     """Results of 0.2.0 have no study, and committed ones have no predictions either."""
     spec, summary = Spec.model_validate(manifest.spec), read_json(folder / "summary.json")
     abouts = {each["name"]: as_record(_About, each) for each in summary["datasets"]}
@@ -143,22 +143,22 @@ def _from_tables(folder: Path, manifest: Manifest) -> Scored:
     for dataset in spec.datasets:
         about, holdout = abouts[dataset.name], None
         own = folds[folds["dataset"] == dataset.name]
-        cv = _with_predictions(_scoring(own), folder / "predictions.parquet", dataset, about)
+        cv = _with_predictions(_fold_scores(own), folder / "predictions.parquet", dataset, about)
         if len(held) and len(own := held[held["dataset"] == dataset.name]):
             path = folder / "holdout_predictions.parquet"
-            holdout = _with_predictions(_scoring(own), path, dataset, about)
+            holdout = _with_predictions(_fold_scores(own), path, dataset, about)
             broken = {f["model"] for f in summary["failures"] if f["dataset"] == dataset.name}
             holdout = replace(holdout, failed=sorted(broken - holdout.scores.keys()))
         datasets[dataset.name] = _dataset(dataset, about, replace(cv, ordered=about.timed), holdout)
-    return Scored(manifest, spec, datasets)
+    return ScoredRevision(manifest, spec, datasets)
 
 
-def _scoring(cells: pd.DataFrame) -> Scoring:
+def _fold_scores(cells: pd.DataFrame) -> FoldScores:
     """Its folds have the right sizes, but not yet their rows."""
     cells = cells.sort_values(["model", "repeat", "fold"])
     failed = list(cells.loc[cells["status"] != "ok", "model"].unique())
     metrics = [name for name in cells if name in METRICS]
-    return Scoring(
+    return FoldScores(
         folds=[
             Fold(row.repeat, row.fold, np.arange(row.n_test), row.n_train)
             for row in cells.drop_duplicates(["repeat", "fold"]).itertuples()
@@ -172,16 +172,18 @@ def _scoring(cells: pd.DataFrame) -> Scoring:
     )
 
 
-def _with_predictions(scoring: Scoring, path: Path, spec: DatasetSpec, about: _About) -> Scoring:
-    if not path.exists() or not scoring.scores:
-        return scoring
+def _with_predictions(
+    scored: FoldScores, path: Path, spec: DatasetSpec, about: _About
+) -> FoldScores:
+    if not path.exists() or not scored.scores:
+        return scored
     import pyarrow.parquet as parquet
 
     outputs = [f"probability_{label}" for label in about.labels] or ["prediction"]
     wanted = ["repeat", "fold", "row", "id", "target", *outputs]
     columns = [name for name in wanted if name in parquet.read_schema(path).names]
     predictions = {}
-    for model in scoring.scores:  # one at a time, since all together can be large
+    for model in scored.scores:  # one at a time, since all together can be large
         own = [("dataset", "==", spec.name), ("model", "==", model)]
         table = pd.read_parquet(path, columns=columns, filters=own)
         cells = [c for _, c in table.groupby(["repeat", "fold"])] if "fold" in table else [table]
@@ -193,10 +195,10 @@ def _with_predictions(scoring: Scoring, path: Path, spec: DatasetSpec, about: _A
     ids = np.strings.encode(rows["id"].to_numpy(str)) if spec.id else None
     y, alone = rows["target"].to_numpy(float), np.arange(n_rows)
     return replace(
-        scoring,
+        scored,
         folds=[
             replace(fold, test=np.searchsorted(source_rows, cell["row"].to_numpy()))
-            for fold, cell in zip(scoring.folds, cells, strict=True)
+            for fold, cell in zip(scored.folds, cells, strict=True)
         ],
         rows=Context(source_rows, y, np.ones(n_rows), alone, None, None, {}, ids),
         predictions=predictions,

@@ -22,7 +22,7 @@ _MAX_DETAILED = 20  # datasets that get every view; all get the one of their mod
 
 
 @dataclass(frozen=True)
-class View:
+class SavedView:
     title: str
     condition: str
     columns: list[str]  # such as "metrics.auc"
@@ -95,7 +95,7 @@ def _link(experiment_id: str, **query: str) -> str:
     return f"#/experiments/{experiment_id}/runs?{urlencode(query, quote_via=quote)}"
 
 
-def _views(dataset: str, runs: list[Run]) -> Iterator[View]:
+def _views(dataset: str, runs: list[Run]) -> Iterator[SavedView]:
     """`runs` are the dataset's current models. A column is shown if one of them has it."""
     present = {
         f"{kind}.{name}"
@@ -116,11 +116,11 @@ def _views(dataset: str, runs: list[Run]) -> Iterator[View]:
     costs = ("metrics.rounds", "metrics.fit_seconds")
     columns = shown(score, holdout, *_gap(""), *_gap("holdout_"), "tags.recommended")
     columns += shown(f"{score}_std", *costs, "params.model", "tags.error")
-    yield View("Models", f"{models} and tags.current = 'yes'", columns, *best_first)
+    yield SavedView("Models", f"{models} and tags.current = 'yes'", columns, *best_first)
 
     made_from = ("params.rows", "params.n_features", "tags.dropped_features", "params.seed")
     columns = shown("tags.revision", score, holdout, *made_from, "tags.data_fingerprint")
-    yield View("Revisions", models, columns + shown("tags.split", "params.features"))
+    yield SavedView("Revisions", models, columns + shown("tags.split", "params.features"))
 
     if metric is None or "split" not in tags:
         return
@@ -130,15 +130,15 @@ def _views(dataset: str, runs: list[Run]) -> Iterator[View]:
     def level(name: str) -> str:
         return f"tags.level = '{name}' and tags.split = '{tags['split']}'"
 
-    yield View("Folds", level("fold"), [score, *place, *costs, "tags.revision"])
+    yield SavedView("Folds", level("fold"), [score, *place, *costs, "tags.revision"])
     if any(run.data.params["trials"] != "0" for run in runs):
         scores = [f"metrics.screening_{metric}", f"metrics.inner_{metric}"]
         columns = [*scores, *place, *knobs, "tags.revision"]
-        yield View("Trials", level("trial"), columns, scores[1], METRICS[metric].sign < 0)
+        yield SavedView("Trials", level("trial"), columns, scores[1], METRICS[metric].sign < 0)
     if "tags.sweep" in present:
         swept = next(run.data.tags["sweep"] for run in runs if "sweep" in run.data.tags)
         columns = [score, "params.model", f"params.{swept}", *costs, "tags.revision"]
-        yield View("Sweep", level("sweep"), columns, *best_first)
+        yield SavedView("Sweep", level("sweep"), columns, *best_first)
 
 
 def _gap(prefix: str) -> Iterable[str]:

@@ -20,7 +20,7 @@ from harness.report.render import as_markdown
 from harness.spec.schema import Spec
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context
-from harness.study.scored import Scored, ScoredDataset, Scoring, scored_of
+from harness.study.scored import FoldScores, ScoredDataset, ScoredRevision, scored_of
 from tests.helpers import loans, trained
 
 
@@ -58,12 +58,12 @@ def revision(frame, model="full", *, seed=0, repeats=1, labels=("no", "yes"), me
     ]
     ids = None if ids is None else ids.astype(bytes)
     context = Context(rows, y, weights, units, times, None, {}, ids)
-    cv = Scoring(
+    cv = FoldScores(
         folds, {"m": {metric: scores}}, [], context, {"m": predictions}, True, "time" in keys
     )
     dataset = ScoredDataset(spec.datasets[0], task, labels, metric, len(y), cv, None)
     manifest = Manifest(1, "r", spec.model_dump(), {}, {}, {}, "", {}, "", "", None, this_machine())
-    return Scored(manifest, spec, {dataset.spec.name: dataset})
+    return ScoredRevision(manifest, spec, {dataset.spec.name: dataset})
 
 
 def with_dataset(scored, **changes):
@@ -324,7 +324,9 @@ def test_a_holdout_is_compared_but_only_a_failure_there_fails_the_gate():
     def with_holdout(model):
         outputs = as_output(later[model].to_numpy(), 2)
         folds, scores = [Fold(0, 0, np.arange(2000), 0)], {"m": {"auc": [0.0]}}
-        return with_dataset(base, holdout=Scoring(folds, scores, [], rows, {"m": [outputs]}, True))
+        return with_dataset(
+            base, holdout=FoldScores(folds, scores, [], rows, {"m": [outputs]}, True)
+        )
 
     old, new = with_holdout("full"), with_holdout("lean")
     found = compare_revisions(old, new, 0.0)
