@@ -13,7 +13,7 @@ import pandas as pd
 
 from harness.data.distribution import Distribution
 from harness.data.prepare import prepare
-from harness.export.batch import Batch
+from harness.export.batch import ScoredBatch
 from harness.export.estimator import ExportedModel
 from harness.export.scoring import Scoring, joined
 from harness.export.shift import references
@@ -55,7 +55,7 @@ def timed(function, *arguments, **keywords):
 
 
 def steps(model, frame):
-    batch = Batch(model.predictor, model.scoring, model.predictor.features_of(frame))
+    batch = ScoredBatch(model.predictor, model.scoring, model.predictor.features_of(frame))
     return [
         timed(lambda: (model.predictor.features_of(frame), batch.scores)),
         timed(batch.shift),

@@ -6,14 +6,14 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from harness.errors import InputError
+from harness.export.formats import ExportFormat
 
 app = typer.Typer(
     help="Compare tree ensembles under nested cross-validation, and report whether the "
@@ -29,23 +29,9 @@ Workers = Annotated[int | None, Option(min=1, help="Default: as many as cores an
 Settings = Annotated[
     list[str] | None, Option("--set", help="A spec line on reading, such as 'dayfirst: true'.")
 ]
-
-
-class Format(StrEnum):
-    all = "all"
-    joblib = "joblib"
-    mlflow = "mlflow"
-    native = "native"
-    onnx = "onnx"
-
-
-class Form(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
-
-
-OutputForm = Annotated[Form, Option("--format", help="How to print the answer.")]
+OutputForm = Annotated[
+    Literal["text", "markdown", "json"], Option("--format", help="How to print the answer.")
+]
 
 
 @app.callback()
@@ -143,12 +129,12 @@ def verify(
 
 
 @app.command()
-def history(folder: Folder, form: OutputForm = Form.text) -> None:
+def history(folder: Folder, form: OutputForm = "text") -> None:
     """List a folder's revisions: when each was run, what changed, and the scores."""
     with _statuses():
         from harness.commands.history import show_history
 
-        show_history(folder, form.value)
+        show_history(folder, form)
 
 
 @app.command()
@@ -163,13 +149,13 @@ def compare(
             "than BY, in the metric's units.",
         ),
     ] = None,
-    form: OutputForm = Form.text,
+    form: OutputForm = "text",
 ) -> None:
     """Give each model's change between two revisions, with an interval and a verdict."""
     with _statuses():
         from harness.commands.compare import show_changes
 
-        passed = show_changes(old, new, fail_if_worse, form.value)
+        passed = show_changes(old, new, fail_if_worse, form)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -191,8 +177,8 @@ def export(
     output: Annotated[Path, Option(help="A folder, or a single .joblib or .onnx file.")],
     dataset: Annotated[str | None, Option(help="Needed if the spec has several.")] = None,
     format: Annotated[
-        Format, Option(help="A folder always has joblib, MLflow and native; onnx adds ONNX.")
-    ] = Format.all,
+        ExportFormat, Option(help="A folder always has joblib, MLflow and native; onnx adds ONNX.")
+    ] = "all",
     register: Annotated[
         str | None, Option(help="Also add a version under this name to MLflow's model registry.")
     ] = None,
@@ -201,7 +187,7 @@ def export(
     with _statuses():
         from harness.commands.export import export
 
-        done = export(folder, model, dataset, output, format.value, register)
+        done = export(folder, model, dataset, output, format, register)
     raise typer.Exit(0 if done else 1)
 
 

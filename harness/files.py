@@ -1,5 +1,6 @@
 """Writing files so that they are whole or absent, and safe to open."""
 
+import hashlib
 import json
 import math
 import os
@@ -25,6 +26,11 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def as_json(value: Any) -> bytes:

@@ -52,9 +52,8 @@ def ranked_counts(positive: Array, scores: Array, weights: Array | None) -> tupl
     if weights is None:
         hits = np.cumsum(positive[order])[ends]
         return hits, ends + 1 - hits
-    return np.cumsum((weights * positive)[order])[ends], np.cumsum((weights * ~positive)[order])[
-        ends
-    ]
+    hits, alarms = (np.cumsum((weights * own)[order])[ends] for own in (positive, ~positive))
+    return hits, alarms
 
 
 def _one_auc(positive: Array, scores: Array, weights: Array | None) -> float:

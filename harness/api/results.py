@@ -10,6 +10,7 @@ import pandas as pd
 from harness.analysis.summary import DatasetSummary, Recommendation, Summary
 from harness.analysis.summary_file import from_json
 from harness.errors import InputError, listed, unknown
+from harness.export.formats import ExportFormat
 from harness.spec.knobs import Value
 from harness.study.folder import STUDY_FILE
 from harness.study.snapshot import Snapshot
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from harness.export.estimator import ExportedModel
     from harness.report.render import Contents
     from harness.study.revisions import History
-
-_FORMATS = ("all", "joblib", "mlflow", "native", "onnx")
 
 
 class Results:
@@ -120,7 +119,7 @@ class Results:
         model: str = "best",
         *,
         dataset: str | None = None,
-        format: str = "all",
+        format: ExportFormat = "all",
         register: str | None = None,
         quiet: bool = False,
     ) -> "Exported":
@@ -128,8 +127,6 @@ class Results:
         from harness.commands.export import export_run
         from harness.tracking.settings import borrowed_mlflow
 
-        if format not in _FORMATS:
-            raise unknown("format", format, _FORMATS)
         name = self._dataset(dataset).name
         with self._snapshot.on_disk() as folder, borrowed_mlflow():
             return export_run(folder, output, model, name, format, register, quiet)

@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
@@ -12,15 +13,16 @@ from harness.commands.console import make_console
 from harness.commands.final_model import BEST, Choice
 from harness.data.columns import Column, ColumnReader
 from harness.data.sources import fetch
-from harness.errors import InputError, missing_extra
+from harness.errors import InputError, missing_extra, unknown
 from harness.export.bundle import checked_model, export_model
 from harness.export.estimator import ExportedModel
+from harness.export.formats import ExportFormat
 from harness.export.loading import with_code
 from harness.export.ownership import check_output
 from harness.export.registry import Registration
 from harness.export.trees import trees_of
 from harness.models.registry import adapter_for
-from harness.models.team_code import TeamModules
+from harness.models.team_modules import TeamModules
 from harness.spec.schema import DatasetSpec
 
 _CHECKED_ROWS = 2000
@@ -45,7 +47,12 @@ def fitted_model(
 
 
 def export(
-    folder: Path, model: str, dataset: str | None, output: Path, form: str, register: str | None
+    folder: Path,
+    model: str,
+    dataset: str | None,
+    output: Path,
+    form: ExportFormat,
+    register: str | None,
 ) -> bool:
     try:
         export_run(folder, output, model, dataset, form, register)
@@ -60,16 +67,13 @@ def export_run(
     output: str | PathLike[str],
     model: str = BEST,
     dataset: str | None = None,
-    form: str = "all",
+    form: ExportFormat = "all",
     register: str | None = None,
     quiet: bool = False,
 ) -> Exported:
     """Raises `InputError` for bad usage, or `RuntimeError` if training, a check or MLflow fails."""
-    console, choice, output = (
-        make_console(quiet),
-        Choice(Path(folder), model, dataset),
-        Path(output),
-    )
+    console, output = make_console(quiet), Path(output)
+    choice = Choice(Path(folder), model, dataset)
     manifest, dataset, model = choice.manifest, choice.dataset, choice.model
     onnx = form == "onnx" or output.suffix == ".onnx"
     _check_format(choice.kind, form, onnx)
@@ -107,7 +111,9 @@ def export_run(
     return Exported(model, output, sha256, registered)
 
 
-def _check_format(kind: str, form: str, onnx: bool) -> None:
+def _check_format(kind: str, form: ExportFormat, onnx: bool) -> None:
+    if form not in get_args(ExportFormat):
+        raise unknown("format", form, get_args(ExportFormat))
     adapter = adapter_for(kind)
     if form == "native" and not adapter.native_file:
         raise InputError("only xgboost and lightgbm have a native format.")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.commands.settings import parse_settings, with_advice
 from harness.data.columns import ColumnReader
-from harness.data.files import read_file
+from harness.data.files import is_parquet, read_file
 from harness.data.grid import RawTable
 from harness.errors import InputError, listed
 from harness.export.batch import ScoredBatch
@@ -111,7 +111,7 @@ def _as_numbers(texts: pd.Series) -> pd.Series:
 def _with_whole_numbers(carried: pd.DataFrame, data: Path) -> pd.DataFrame:
     """pandas reads Parquet's integers as floats if they have a gap, which spoils a long id."""
     gappy = [name for name, values in carried.items() if values.dtype == float and values.hasnans]
-    if not gappy or not {".parquet", ".pq"} & {suffix.lower() for suffix in data.suffixes}:
+    if not gappy or not is_parquet(data):
         return carried
     from pyarrow import dataset, types
 

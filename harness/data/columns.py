@@ -255,9 +255,7 @@ class ColumnReader:
         if mark or unclear.empty:
             return mark
         separator, neighbours = self.table.separator, self._neighbours_decimal
-        if (
-            not separator and trained and trained.scale
-        ):  # a DataFrame, read as its CSV file would be
+        if not separator and trained and trained.scale:  # a DataFrame is read as its CSV would be
             mark = numbers.fitting_decimal(texts, ".", trained.scale)
         elif separator == ",":
             mark = None if neighbours == "," else "."

@@ -29,7 +29,7 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> R
         raise unknown(f"file in {path.parent}:", path.name, siblings)
     suffixes = {suffix.lower() for suffix in path.suffixes}
     try:
-        if suffixes & {".parquet", ".pq"}:
+        if is_parquet(path):
             frame = pd.read_parquet(path)
             named = [name for name in frame.index.names if name and name not in frame]
             return RawTable.of(frame.reset_index(named) if named else frame)
@@ -42,6 +42,10 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> R
         raise
     except Exception as error:  # each reader has its own family of errors
         raise InputError(f"{path.name}: {error}") from error
+
+
+def is_parquet(path: Path) -> bool:
+    return any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes)
 
 
 def _text(path: Path) -> str:

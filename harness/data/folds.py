@@ -28,7 +28,11 @@ def make_folds(data: Dataset, n_folds: int, seed: int) -> list[TrainTest]:
         return _forward_folds(data.times, data.units, data.gap, n_folds)
     if data.n_units < n_folds:
         raise InputError(f"{data.n_units} distinct rows or groups cannot fill {n_folds} folds.")
-    folds = deal(data.units, strata(data), n_folds, seed)
+    return shuffled_folds(data.units, strata(data), n_folds, seed)
+
+
+def shuffled_folds(units: Array, strata: Array, n_folds: int, seed: int) -> list[TrainTest]:
+    folds = deal(units, strata, n_folds, seed)
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
 
 

@@ -66,12 +66,16 @@ def _times(table: RawTable, name: str, spec: DatasetSpec) -> pd.Series:
     return reader.read(reader.find(name, "time"))[0]
 
 
+def require_times(values: pd.Series) -> None:
+    if values.dtype == "category":
+        raise InputError(f"'{values.name}' holds neither dates nor numbers.", "time")
+
+
 def cut_off(holdout: str, times: pd.Series | None, dayfirst: bool | None) -> Array:
     """Which rows lie at or after the cut-off."""
     if times is None:
         raise InputError("a cut-off needs a `time` column.", "holdout")
-    if times.dtype == "category":
-        raise InputError(f"'{times.name}' holds neither dates nor numbers.", "time")
+    require_times(times)
     if times.dtype.kind == "M" and re.fullmatch(r"\d{8}", holdout):  # such as 20230101
         times = times.dt.year * 10_000 + times.dt.month * 100 + times.dt.day
     dated = times.dtype.kind == "M"

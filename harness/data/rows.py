@@ -12,7 +12,7 @@ from harness.data.copies import copy_sets, join_units
 from harness.data.dataset import Dataset
 from harness.data.dates import as_days, parse_gap
 from harness.data.folds import usable_before
-from harness.data.holdout import cut_off
+from harness.data.holdout import cut_off, require_times
 from harness.data.numbers import NOT_A_NUMBER
 from harness.data.remarks import Remark
 from harness.data.subjects import number_groups
@@ -133,7 +133,6 @@ def _times(spec: DatasetSpec, values: pd.Series | None) -> tuple[Array | None, f
         if spec.gap:
             raise InputError("a gap needs a `time` column.", "gap")
         return None, 0.0
-    if values.dtype == "category":
-        raise InputError(f"'{values.name}' holds neither dates nor numbers.", "time")
+    require_times(values)
     dated = values.dtype.kind == "M"
     return as_days(values) if dated else np.asarray(values), parse_gap(spec.gap or "0", dated)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from harness.arrays import Array
 from harness.data.dataset import Dataset
-from harness.data.folds import TrainTest, deal
+from harness.data.folds import TrainTest, shuffled_folds
 from harness.data.identifiers import is_whole
 from harness.data.inflation import (
     MIN_GAP,
@@ -226,5 +226,4 @@ def _inflation(trial: _Trial, data: Dataset) -> Inflation:
 
 
 def _splits(units: Array) -> list[TrainTest]:
-    folds = deal(units, np.zeros(len(units), int), _FOLDS, seed=0)
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(_FOLDS)]
+    return shuffled_folds(units, np.zeros(len(units), int), _FOLDS, seed=0)

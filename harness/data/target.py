@@ -43,8 +43,7 @@ def read_target(values: pd.Series, spec: DatasetSpec) -> tuple[TaskType, Array, 
     if len(labels) > (2 if task == "binary" else MAX_CLASSES):
         raise InputError(
             f"'{values.name}' has {len(labels)} classes ({listed(labels, 8)}), too many "
-            f"for a {task} "
-            "task. If some of them mean no value, list those under `missing:`.",
+            f"for a {task} task. If some of them mean no value, list those under `missing:`.",
             "target",
         )
     y = np.where(codes < 0, np.nan, codes)

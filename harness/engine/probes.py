@@ -83,11 +83,8 @@ def _affordable_rows(train: Dataset) -> int:
 
 
 def _effects(pipeline: Pipeline, test: Dataset, data: Dataset, n_rows: int, seed: int) -> Effects:
-    rows, weights = (
-        np.random.default_rng(seed).permutation(len(test))[:n_rows],
-        test.weights_or_ones,
-    )
-    names = list(test.features)
+    rows = np.random.default_rng(seed).permutation(len(test))[:n_rows]
+    names, weights = list(test.features), test.weights_or_ones
     found = contributions(_hybrids(pipeline, test.features), names, weights, rows, seed + 1)
     return Effects.of(found, test.features.iloc[rows], weights[rows], data.features)
 

@@ -18,10 +18,8 @@ from harness.export.ownership import check_output, file_hashes
 from harness.export.portable import describe_preprocessing, save_native, save_onnx
 from harness.export.scoring import SCORING_FILE, Scoring, joined, parted
 from harness.files import as_json
-from harness.models.custom import Custom
 from harness.models.model_file import from_bytes
 from harness.models.predictor import Predictor
-from harness.models.team_code import team_code
 from harness.tracking.settings import import_mlflow
 
 _TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "scikit-learn", "mlflow")
@@ -70,10 +68,8 @@ def export_model(
         loaded = import_mlflow().pyfunc.load_model(str(bundle))  # reads its copy of model.joblib
         _require_same(loaded.predict(sample), expected, "MLflow")
         written = [model_file.rename(bundle / "model.joblib").name, "MLmodel", "model.json"]
-        if predictor.pipeline.model.native_file:
-            written.append(
-                save_native(predictor, sample, bundle / predictor.pipeline.model.native_file).name
-            )
+        if native_file := predictor.pipeline.model.native_file:
+            written.append(save_native(predictor, sample, bundle / native_file).name)
         if onnx:
             written.append(save_onnx(predictor, sample, bundle / "model.onnx").name)
         sha256 = hashlib.sha256(content).hexdigest()
@@ -127,7 +123,6 @@ def _save_mlflow(
 
 def _copy_team_code(predictor: Predictor, folder: Path) -> None:
     model = predictor.pipeline.model
-    if isinstance(model, Custom):
-        for place, file in team_code(model.setup.kind).bundled().items():
-            (folder / place).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, folder / place)
+    for place, file in model.bundled_files(model.setup.kind).items():
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / place)

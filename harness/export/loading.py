@@ -7,11 +7,9 @@ from harness.engine.final import changed_modules
 from harness.errors import InputError, listed
 from harness.export.estimator import ExportedModel
 from harness.export.scoring import SCORING_FILE, Scoring, parted
-from harness.models.custom import Custom
 from harness.models.model_file import from_bytes
 from harness.models.predictor import Predictor
-from harness.models.team_code import TeamModules
-from harness.models.team_modules import loaded_team_modules
+from harness.models.team_modules import TeamModules, loaded_team_modules
 
 
 def load_model(path: str | PathLike[str]) -> ExportedModel:
@@ -35,11 +33,10 @@ def with_code(content: bytes, modules: TeamModules) -> Predictor:
     """The model, tied to the team's code that `modules` finds."""
     with modules:
         predictor = from_bytes(content)
-        model = predictor.pipeline.model
-        if isinstance(model, Custom) and loaded_team_modules():
+        if loaded_team_modules():
             if not modules.bundle and (changed := changed_modules(predictor)):
                 raise OtherCodeError(listed(changed))
-            model.modules = modules
+            predictor.pipeline.model.modules = modules
         return predictor
 
 

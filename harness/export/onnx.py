@@ -12,8 +12,9 @@ import pandas as pd
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from harness.arrays import Array
-from harness.export.trees import Trees, trees_of
+from harness.export.trees import Trees, is_logarithmic, trees_of
 from harness.models.encoding import LARGEST, Code, NumberCode, unique_keys
+from harness.models.estimator import Estimator
 from harness.models.pipeline import Pipeline
 from harness.models.predictor import Predictor
 
@@ -47,9 +48,9 @@ def to_onnx(predictor: Predictor) -> ModelProto:
     steps, model, graph = predictor.pipeline.preprocessing, predictor.pipeline.model, _Graph()
     trees, codes = trees_of(model), steps.codes or []
     X = graph.add("Concat", *(_encode(graph, code) for code in codes), axis=1)
-    if len(gappy := getattr(model, "gappy", [])):
+    if isinstance(model, Estimator) and len(gappy := model.gappy):
         medians = np.zeros(sum(len(code.outputs) for code in codes))
-        medians[gappy] = getattr(model, "medians")  # noqa: B009
+        medians[gappy] = model.medians
         absent = graph.add("IsNaN", X)
         flags = graph.add("Cast", graph.add("Gather", absent, gappy, axis=1), to=TensorProto.FLOAT)
         X = graph.add("Concat", graph.add("Where", absent, medians, X), flags, axis=1)
@@ -120,8 +121,7 @@ def _values(graph: _Graph, X: str, ensemble: Trees, pipeline: Pipeline) -> tuple
     out = graph.add("Reshape", _add_up(graph, X, (centred, np.zeros(1))), [-1])
     centre, reach = float(start[0] + sum(shares)), sum(map(np.ptp, leaves))
     out = graph.add("Add", graph.add("Cast", out, to=TensorProto.DOUBLE), graph.double(centre))
-    logarithmic = model.boosted and model.setup.params["loss"] in ("poisson", "gamma")
-    if logarithmic:
+    if logarithmic := is_logarithmic(model):
         out = graph.add("Exp", out)
     far_off = steps.offset or 0 < reach < _FINEST * (1 if logarithmic else abs(centre))
     out = graph.add("Mul", out, graph.double(float(steps.scale)))

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import hashlib
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from harness.errors import InputError, listed
+from harness.files import file_sha256
 from harness.models.model_file import starts_as_model_file
 from harness.models.registry import MODELS
 from harness.models.team_code import imports_in
@@ -34,7 +34,7 @@ def check_output(output: Path) -> None:
 
 def file_hashes(bundle: Path) -> dict[str, str]:
     """For model.json, so that the next export knows what this one wrote."""
-    return {name: _hash(file) for name, file in _files(bundle).items()}
+    return {name: file_sha256(file) for name, file in _files(bundle).items()}
 
 
 def _is_our_file(path: Path) -> bool:
@@ -63,7 +63,7 @@ def _foreign_files(folder: Path) -> list[str]:
         return list(files)
     if "files" in card:
         written = files.keys() & card["files"].keys()
-        ours = {"model.json", *(n for n in written if _hash(files[n]) == card["files"][n])}
+        ours = {"model.json", *(n for n in written if file_sha256(files[n]) == card["files"][n])}
     else:
         ours = _written_by_0_2(files)
     return [
@@ -117,8 +117,3 @@ def _files(folder: Path) -> dict[str, Path]:
 def _is_cache(file: Path) -> bool:
     """What Python and Numba leave behind when the model is loaded."""
     return file.parent.name == "__pycache__" and file.suffix in (".pyc", ".nbi", ".nbc")
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,7 +11,6 @@ import pandas as pd
 from harness.arrays import Array
 from harness.models.encoding import CategoryCode, Code, NumberCode, level_numbers
 from harness.models.predictor import Predictor
-from harness.models.xgboost import XGBoost
 
 
 def save_native(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
@@ -36,10 +35,9 @@ def save_onnx(predictor: Predictor, sample: pd.DataFrame, path: Path) -> Path:
 def native_names(predictor: Predictor) -> list[str]:
     """The trees' inputs, with `_` for each mark that the library refuses, and no two alike."""
     steps, model = predictor.pipeline.preprocessing, predictor.pipeline.model
-    refused = r"[\[\]<\x00-\x1f]" if isinstance(model, XGBoost) else r'[\[\]{}":,\s\x00-\x1f]'
     names: dict[str, None] = {}
     for output in (output for code in steps.codes or [] for output in code.outputs):
-        name = re.sub(refused, "_", output)
+        name = re.sub(model.refused_in_names, "_", output)
         while name in names:
             name += "_"
         names[name] = None

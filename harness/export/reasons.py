@@ -11,7 +11,7 @@ from scipy import special
 from harness.arrays import Array
 from harness.errors import InputError
 from harness.export.tree_shap import TreeShap
-from harness.export.trees import trees_of
+from harness.export.trees import is_logarithmic, trees_of
 from harness.models.base import Model
 from harness.models.calibration import Calibration
 from harness.models.estimator import Estimator
@@ -34,7 +34,7 @@ class Explainer:
         if model.setup.n_classes == 2 and not model.boosted:  # one class's votes say it all
             trees, start = [replace(tree, values=tree.values[:, 1]) for tree in trees], start[1:]
         self._trees, self._binary = TreeShap((trees, start)), model.setup.n_classes == 2
-        self._logarithmic = model.boosted and model.setup.params["loss"] in ("poisson", "gamma")
+        self._logarithmic = is_logarithmic(model)
         self.columns = [column.name for column in predictor.interface.columns]
         self._owners = _owners(predictor)
 

@@ -94,5 +94,4 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each store and each kind of artifact storage has its own errors
-        cause = backend.without_password(str(error)).partition("\n")[0][:300]
-        raise RuntimeError(f"MLflow failed: {cause}") from None
+        raise RuntimeError(f"MLflow failed: {backend.cause_of(error)}") from None

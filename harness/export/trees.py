@@ -44,6 +44,11 @@ class Tree:
 Trees = tuple[list[Tree], Array]  # one-output trees take the outputs in turn; the starting scores
 
 
+def is_logarithmic(model: Model) -> bool:
+    """Whether its trees add up to the logarithm of its prediction."""
+    return model.boosted and model.setup.params["loss"] in ("poisson", "gamma")
+
+
 @singledispatch
 def trees_of(model: Model) -> Trees:
     raise NotImplementedError(model.setup.kind)
@@ -97,9 +102,8 @@ def _(model: SklearnGBM) -> Trees:
 def _(model: HistGBM) -> Trees:
     nodes = [tree.nodes for trees in model.estimator._predictors for tree in trees]
     fields = ("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "value")
-    return [
-        Tree(*(n[name] for name in (*fields, "count"))) for n in nodes
-    ], model.estimator._baseline_prediction[0]
+    start = model.estimator._baseline_prediction[0]
+    return [Tree(*(n[name] for name in (*fields, "count"))) for n in nodes], start
 
 
 @trees_of.register

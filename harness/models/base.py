@@ -3,6 +3,7 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -83,6 +84,8 @@ class Model(ABC):
     losses_without_monotonic: ClassVar[tuple[str, ...]] = ("absolute_error", "quantile")
     check_is_complete: ClassVar[bool] = False  # `native` values need no trial fit after `check`
     native_file: ClassVar[str | None] = None  # the file name for `save_native`
+    refused_in_names: ClassVar[str] = r'[\[\]{}":,\s\x00-\x1f]'  # of the features in that file
+    modules: AbstractContextManager[object] | None = None  # where a loaded export's team code is
     cost: ClassVar[float] = 1.0  # time against LightGBM's, roughly: slow cells start first
     fitted: ClassVar[tuple[str, ...]] = ()  # the attributes that `fit` leaves for `predict`
 
@@ -155,6 +158,11 @@ class Model(ABC):
     @classmethod
     def team_modules(cls, kind: str) -> dict[str, Path]:
         """The sources, by name, without which an export cannot predict."""
+        return {}
+
+    @classmethod
+    def bundled_files(cls, kind: str) -> dict[Path, Path]:
+        """The team's files that an exported folder carries, by their place in it."""
         return {}
 
     @classmethod

@@ -10,13 +10,11 @@ from harness.arrays import Array
 from harness.errors import InputError, unknown
 from harness.models.base import Sample, Setup
 from harness.models.estimator import Estimator
-from harness.models.team_code import TeamModules, team_code
+from harness.models.team_code import team_code
 
 
 class Custom(Estimator):
     """Its `params` and `space` use the estimator's own names."""
-
-    modules: TeamModules | None = None  # where a loaded export finds its code
 
     libraries = ("sklearn",)
     has_knobs = False
@@ -81,6 +79,10 @@ class Custom(Estimator):
     @classmethod
     def team_modules(cls, kind: str) -> dict[str, Path]:
         return team_code(kind).sources
+
+    @classmethod
+    def bundled_files(cls, kind: str) -> dict[Path, Path]:
+        return team_code(kind).bundled()
 
 
 def _resolve(kind: str) -> Any:

@@ -52,6 +52,7 @@ class XGBoost(Booster):
     losses = tuple(_OBJECTIVES)
     libraries = ("xgboost",)
     native_file = "model.xgboost.json"
+    refused_in_names = r"[\[\]<\x00-\x1f]"
     supports_monotonic = True
     surrogate = ScratchSurrogate(min_hessian=1.0, softmax_factor="2")
     cost = 1.5

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
-from harness.files import as_json, write_atomically
+from harness.files import as_json, file_sha256, write_atomically
 from harness.records import as_record
 from harness.spec.schema import Spec
 from harness.study.manifest import RESULTS_FORMAT, Manifest
@@ -83,7 +83,7 @@ def own_files(folder: Path) -> dict[str, list[str]]:
         return {}
     if not read_log(folder):  # a file of that name is then someone else's
         names.remove(LOG_FILE)
-    return {name: [_hash(folder / name)] for name in names if (folder / name).is_file()}
+    return {name: [file_sha256(folder / name)] for name in names if (folder / name).is_file()}
 
 
 def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
@@ -144,7 +144,7 @@ def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[
     own = own_files(folder)
     for name in own.keys() & {*files, *remove}:
         path = folder / name
-        if path.is_file() and (found := _hash(path)) not in own[name]:
+        if path.is_file() and (found := file_sha256(path)) not in own[name]:
             write_atomically(
                 kept := folder / "history/edited" / found[:8] / name, path.read_bytes()
             )
@@ -158,8 +158,3 @@ def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[
         write_atomically(folder / name, files[name])
     left = {name: hashes for name, hashes in (own | new).items() if name not in remove}
     write_atomically(folder / _RECEIPTS, as_json(left))
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

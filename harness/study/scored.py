@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,8 @@ class _About:
 
 
 def read_scored(folder: Path) -> ScoredRevision:
-    scored, seen = _read(folder), read_json(folder / "summary.json").get("seen_rows", [])
+    manifest, summary = read_manifest(folder), read_json(folder / "summary.json")
+    scored, seen = _read(folder, manifest, summary), summary.get("seen_rows", [])
     datasets = {
         name: replace(own, seen=frozenset(row["model"] for row in seen if row["dataset"] == name))
         for name, own in scored.datasets.items()
@@ -72,15 +74,14 @@ def read_scored(folder: Path) -> ScoredRevision:
     return replace(scored, datasets=datasets)
 
 
-def _read(folder: Path) -> ScoredRevision:
-    manifest = read_manifest(folder)
+def _read(folder: Path, manifest: Manifest, summary: dict[str, Any]) -> ScoredRevision:
     if (folder / STUDY_FILE).exists():
         study = Study.read(folder / STUDY_FILE)
         if study.manifest.revision != manifest.revision:
             raise InputError(f"{folder} holds files of two revisions; run its spec again.")
         return scored_of(study)
     try:
-        return _from_tables(folder, manifest)
+        return _from_tables(folder, manifest, summary)
     except InputError:
         raise
     except (OSError, ValueError, KeyError) as error:
@@ -132,9 +133,9 @@ def _on_holdout(study: DatasetStudy) -> FoldScores | None:
     )
 
 
-def _from_tables(folder: Path, manifest: Manifest) -> ScoredRevision:
+def _from_tables(folder: Path, manifest: Manifest, summary: dict[str, Any]) -> ScoredRevision:
     """Results of 0.2.0 have no study, and committed ones have no predictions either."""
-    spec, summary = Spec.model_validate(manifest.spec), read_json(folder / "summary.json")
+    spec = Spec.model_validate(manifest.spec)
     abouts = {each["name"]: as_record(_About, each) for each in summary["datasets"]}
     folds = read_table("folds.csv", (folder / "folds.csv").read_bytes())
     held = pd.DataFrame(summary["holdout"]).rename(columns={"n": "n_test"})

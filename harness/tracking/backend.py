@@ -44,6 +44,11 @@ def without_password(text: str) -> str:
     return text
 
 
+def cause_of(error: Exception) -> str:
+    """One short line that is safe to print."""
+    return without_password(str(error)).partition("\n")[0][:300]
+
+
 def artifact_root(out: Path) -> str:
     return (out.resolve() / "mlartifacts").as_uri()
 

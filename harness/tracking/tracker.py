@@ -75,7 +75,7 @@ class Tracker:
                 except Exception:  # the fault may have passed by the time that training ends
                     self._log_all(mlflow, list(again))
         except Exception as error:
-            self._problem = backend.without_password(str(error)).partition("\n")[0][:300]
+            self._problem = backend.cause_of(error)
 
     def _log_all(self, mlflow: Any, models: Iterable[Model]) -> None:
         if self._client is None:

@@ -11,9 +11,8 @@ from harness.tracking.bulk import insert_children
 from harness.tracking.client import Client, Run, is_deleted
 from harness.tracking.records import PARENT, LoggedData, LoggedRun, lineage
 
-_LAYOUT = (
-    "harness.layout"  # what was written below a model's run; earlier versions have no such tag
-)
+# What was written below a model's run. Earlier versions have no such tag.
+_LAYOUT = "harness.layout"
 _EVERY_TRIAL, _FULL_TRIALS = "2", "2, full trials"
 
 
@@ -127,9 +126,8 @@ class Writer:
         """Keep an earlier revision's run, marked as such, and end whatever it left running."""
         run_id, has = run.info.run_id, run.data.tags
         if is_deleted(run):
-            if (
-                has.get("current") == "yes"
-            ):  # it may be restored one day, and takes no tag till then
+            # It may be restored one day, and takes no tag till then.
+            if has.get("current") == "yes":
                 self._client.restore_run(run_id)
                 self.update(run, {**tags, **_as_earlier(run)})
                 self._client.delete_run(run_id)
