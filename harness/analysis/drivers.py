@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from harness.analysis.design import Design
 from harness.analysis.evidence import Evidence
@@ -90,6 +89,8 @@ def _curve(folds: list[Effects], feature: str) -> _Curve:
 
 
 def _direction(curve: _Curve) -> Direction | None:
+    from scipy.optimize import isotonic_regression
+
     shown = np.flatnonzero(curve.weights[: len(curve.bands.centres)])
     if len(shown) < 2 or curve.means.shape[1] > 1:
         return None

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.analysis.summary import Summary
-from harness.report import across, back_test, business, claims, evidence, fairness, sweeps
+from harness.report import claims, evidence
 from harness.report.view import View, views
 from harness.spec.schema import Spec
 
@@ -56,6 +56,8 @@ def _on_holdout(view: View) -> Table:
 
 
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
+    from harness.report import across, back_test, business, fairness, sweeps  # and Matplotlib
+
     datasets = views(summary)
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)

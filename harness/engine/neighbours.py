@@ -4,7 +4,6 @@ This is no part of the forest's adapter, where a change to it would retune every
 """
 
 import numpy as np
-from scipy import sparse
 
 from harness.arrays import Array
 from harness.models.random_forest import RandomForest
@@ -14,6 +13,8 @@ _MOST_TREES = 64  # more move the means very little
 
 def neighbours_means(forest: RandomForest, train: Array, test: Array, values: Array) -> Array:
     """What the forest would predict for `test`, if each column of `values` were its target."""
+    from scipy import sparse
+
     trees, bags = forest.estimator[:_MOST_TREES], forest.estimator._get_estimators_indices()
     values, total = np.ascontiguousarray(values), np.zeros((len(test), values.shape[1]))
     for tree, bag in zip(trees, bags, strict=False):

@@ -1,7 +1,6 @@
 """The rising map of the loser's scores that comes closest to the winner's."""
 
 import numpy as np
-from scipy import optimize
 
 from harness.arrays import Array
 
@@ -14,6 +13,8 @@ def rescaled(loser: Array, winner: Array, weights: Array, variance: float) -> Ar
 
     Noisy scores gain from being shrunk too. That is not a fault of scale, so it is left out.
     """
+    from scipy.optimize import nnls
+
     shares = weights / weights.sum()
     centred = loser - shares @ loser
     if not np.ptp(loser) or not (spread := np.sqrt(shares @ centred**2)):
@@ -22,7 +23,7 @@ def rescaled(loser: Array, winner: Array, weights: Array, variance: float) -> Ar
     ramps = np.clip((loser[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
     ramps -= shares @ ramps
     roots, level = np.sqrt(shares), shares @ winner
-    rises = optimize.nnls(ramps * roots[:, None], (winner - level) * roots, maxiter=1000)[0]
+    rises = nnls(ramps * roots[:, None], (winner - level) * roots, maxiter=1000)[0]
     change = np.clip(level + ramps @ rises, winner.min(), winner.max()) - loser
     shrinks = shares @ (change * centred) < 0
     for_noise = variance / spread / np.sqrt(shares @ change**2) if shrinks else 0.0

@@ -6,10 +6,11 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+import platformdirs
 from filelock import FileLock
 
 from harness.errors import InputError
@@ -63,7 +64,7 @@ def embedded_uri(out: Path) -> str:
     uri = _uri(path)
     with FileLock(out / ".mlflow.lock"), borrowed_mlflow():
         if not path.exists():
-            _create(path)
+            write_atomically(path, _blank_store())
         with closing(sqlite3.connect(path, timeout=60)) as database:
             if _is_outdated(database, path):
                 _migrate(database, path)
@@ -85,15 +86,28 @@ def _uri(path: Path) -> str:
     return uri
 
 
-def _create(path: Path) -> None:
-    """Build it aside: MLflow can never open a store whose creation was interrupted."""
-    import_mlflow()
+def _blank_store() -> bytes:
+    """MLflow makes one by replaying every migration, so the user's cache keeps the result."""
+    kept = platformdirs.user_cache_path("gbm-harness") / f"mlflow-{import_mlflow().__version__}.db"
+    with suppress(OSError):
+        return kept.read_bytes()
+    content = _new_store()
+    with suppress(OSError), FileLock(kept.with_suffix(".lock")):
+        write_atomically(kept, content)
+    return content
+
+
+def _new_store() -> bytes:
+    """Build it aside: MLflow can never open a store whose creation was interrupted.
+
+    Its artifacts follow it to a results folder, as after any move.
+    """
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "mlflow.db")
-        SqlAlchemyStore(_uri(draft), artifact_root(path.parent)).engine.dispose()
-        write_atomically(path, draft.read_bytes())
+        SqlAlchemyStore(_uri(draft), artifact_root(draft.parent)).engine.dispose()
+        return draft.read_bytes()
 
 
 def _is_outdated(database: sqlite3.Connection, path: Path) -> bool:

@@ -43,6 +43,17 @@ def test_an_older_store_is_migrated_whole_or_not_at_all(out, monkeypatch):
     assert list(ui.links(out, free_port())) == ["study"]
 
 
+def test_new_stores_are_copies_of_one_blank_with_their_own_artifacts(folder, blank, monkeypatch):
+    built = []
+    monkeypatch.setattr(backend, "_new_store", lambda: built.append(1) or blank)
+    # No cache can be made below a file.
+    for name, cache, n_built in [("a", "cache", 1), ("b", "cache", 1), ("c", "loans.csv", 2)]:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(folder / cache))
+        backend.embedded_uri(out := folder / name)
+        default = sql(out, "select artifact_location from experiments")
+        assert (default, len(built)) == ([(f"{backend.artifact_root(out)}/0",)], n_built)
+
+
 def test_a_newer_store_is_left_alone(out):
     sql(out, "update alembic_version set version_num = 'ffffffffffff'")
     before, refused = (
