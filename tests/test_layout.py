@@ -1,5 +1,7 @@
 """Data flows one way: a module imports only from its own stage and from earlier ones."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ MODULES = sorted(
     for path in PACKAGE.rglob("[!_]*.py")
 )
 SHARED = {"arrays", "errors", "files", "frames", "machine", "numerals", "records", "seeds", "text"}
+SHARED |= {"user_cache"}
 STAGES = [
     *(SHARED, {"gbm"}, {"spec"}, {"metrics"}, {"data"}, {"models"}, {"search"}, {"explain"}),
     *({"engine"}, {"study"}, {"analysis"}, {"report", "tracking"}, {"export"}, {"commands"}),
@@ -42,3 +45,12 @@ def test_imports_point_at_earlier_stages(own):
     later = [(m, other) for m, other in imports if stage(part(other)) > stage(own)]
     hidden = [(m, other) for m, other in imports if part(other) in HIDDEN.get(own, ())]
     assert later + hidden == []
+
+
+def test_slow_libraries_are_not_imported_before_they_are_needed():
+    script = "import sys, harness.cli; print('pandas' in sys.modules)\n"
+    script += "from harness.commands import check, compare, history, run; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    help_needs_pandas, *loaded = output.split()
+    slow = {"matplotlib", "mlflow", "numba", "optuna", "scipy.optimize", "scipy.stats", "sklearn"}
+    assert (help_needs_pandas, slow & set(loaded)) == ("False", set())

@@ -120,12 +120,14 @@ def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> R
 
 
 def _separator(lines: list[str]) -> str:
-    import clevercsv
-
     if re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0]):  # as R's write.table has it
         return " "
     middle = lines[len(lines) // 4 :][:30]  # clear of titles, and small: detection is slow
     sample = "\n".join(middle[: max(2, 20_000 // len(middle[0]))])[:50_000]
+    if "," in lines[0] and not any(other in sample for other in _SEPARATORS if other != ","):
+        return ","
+    import clevercsv  # slow to import
+
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect and dialect.delimiter:
         return str(dialect.delimiter)

@@ -3,12 +3,15 @@
 import ast
 import contextlib
 import hashlib
+import json
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from harness.seeds import digest
+from harness.user_cache import cached
 
 _ROOT = Path(__file__).parents[2]
 # It imports every adapter, and a model's results depend on its own alone.
@@ -54,9 +57,18 @@ def file_digest(path: Path) -> str:
 def _module(name: str) -> _Module:
     path = _path(name)
     assert path
-    tree = ast.parse(path.read_bytes())
-    imports = frozenset(filter(_path, _imports(tree)))
-    return _Module(hashlib.sha256(_canonical(tree).encode()).hexdigest(), imports)
+    source = path.read_bytes()
+    # Parsing every module would take half a second before any worker could start.
+    key = hashlib.sha256(sys.version.encode() + Path(__file__).read_bytes() + source).hexdigest()
+    own, imports = json.loads(cached(f"code/{key}.json", partial(_outline, source)))
+    return _Module(own, frozenset(filter(_path, imports)))
+
+
+def _outline(source: bytes) -> bytes:
+    """A module's hash and the names that it imports, as JSON."""
+    tree = ast.parse(source)
+    imports = list(_imports(tree))
+    return json.dumps([hashlib.sha256(_canonical(tree).encode()).hexdigest(), imports]).encode()
 
 
 @cache

@@ -22,7 +22,7 @@ from harness.models.model_file import from_bytes
 from harness.models.predictor import Predictor
 from harness.tracking.settings import import_mlflow
 
-_TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "scikit-learn", "mlflow")
+_TO_LOAD = ("joblib", "pyarrow", "pydantic", "platformdirs", "psutil", "scikit-learn", "mlflow")
 _MLFLOW_TYPES = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 

@@ -6,16 +6,16 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-import platformdirs
 from filelock import FileLock
 
 from harness.errors import InputError
 from harness.files import write_atomically
 from harness.tracking.settings import borrowed_mlflow, import_mlflow
+from harness.user_cache import cached
 
 _PASSWORDS = (r"//[^:/]*:(.+)@", r"//[^:/]*:([^@]+)@", r"(?i)(?:password|pwd)(?:=|%3D)([^&;]+)")
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri"}
@@ -62,9 +62,9 @@ def embedded_uri(out: Path) -> str:
     """Create or migrate the store if need be, and point its artifacts at where it now is."""
     path = store_path(out)
     uri = _uri(path)
-    with FileLock(out / ".mlflow.lock"), borrowed_mlflow():
+    with FileLock(out / ".mlflow.lock"), borrowed_mlflow() as mlflow:
         if not path.exists():
-            write_atomically(path, _blank_store())
+            write_atomically(path, cached(f"mlflow/{mlflow.__version__}.db", _blank_store))
         with closing(sqlite3.connect(path, timeout=60)) as database:
             if _is_outdated(database, path):
                 _migrate(database, path)
@@ -87,20 +87,9 @@ def _uri(path: Path) -> str:
 
 
 def _blank_store() -> bytes:
-    """MLflow makes one by replaying every migration, so the user's cache keeps the result."""
-    kept = platformdirs.user_cache_path("gbm-harness") / f"mlflow-{import_mlflow().__version__}.db"
-    with suppress(OSError):
-        return kept.read_bytes()
-    content = _new_store()
-    with suppress(OSError), FileLock(kept.with_suffix(".lock")):
-        write_atomically(kept, content)
-    return content
+    """MLflow replays every migration to make one, and can never open it if that is interrupted.
 
-
-def _new_store() -> bytes:
-    """Build it aside: MLflow can never open a store whose creation was interrupted.
-
-    Its artifacts follow it to a results folder, as after any move.
+    So it is made once, aside. Its artifacts follow it to a results folder, as after any move.
     """
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 

@@ -63,10 +63,6 @@ class Tracker:
         self._spare_core.set()
 
     def _work(self) -> None:
-        if backend.web_address() is None:  # a server is too slow to be left until the end
-            self._spare_core.wait(_LONGEST_HOLD)
-        if self._stopped.is_set():
-            return
         as_they_end, again = tee(iter(self._models.get, None))
         try:
             with borrowed_mlflow() as mlflow:
@@ -83,6 +79,9 @@ class Tracker:
             self._client = Client(mlflow.MlflowClient(uri), self._stopped)
         recorder = Recorder(self._manifest, self._protocols, _logs_every_trial(self._protocols))
         experiment = Experiment(self._client, self._manifest, recorder, self._folder)
+        # So far this has shared the cores with workers' start-up, in which nothing is timed.
+        if backend.web_address() is None:  # a server is too slow to be left until the end
+            self._spare_core.wait(_LONGEST_HOLD)
         for protocol, model in models:
             experiment.log(protocol, model)
         if self._summary:

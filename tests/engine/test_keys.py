@@ -87,6 +87,15 @@ def test_an_edit_to_the_code_retrains_just_what_imports_it(edit, name, addition,
     assert changed(before, keys()) == expected
 
 
+def test_a_module_is_parsed_once_for_all_processes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    parsed = code._module.__wrapped__("harness.metrics")
+    assert parsed.digest == code.file_digest(Path(code.__file__).parents[1] / "metrics.py")
+    assert "harness.errors" in parsed.imports
+    monkeypatch.setattr(code, "_outline", lambda source: pytest.fail("it was parsed again"))
+    assert code._module.__wrapped__("harness.metrics") == parsed
+
+
 def test_code_is_found_through_imports_inside_functions():
     assert "harness.gbm.grower" in code.imported_by("harness.models.scratch_gbm")
     assert "harness.models.forest_twin" in code.imported_by("harness.models.random_forest")

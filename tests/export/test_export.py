@@ -1,4 +1,6 @@
+import importlib.metadata
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,10 +31,19 @@ def build():
 """
 
 
+def dependencies(distribution):
+    required = (line for line in importlib.metadata.requires(distribution) if "extra" not in line)
+    return {re.match(r"[\w-]+", line)[0].lower() for line in required}
+
+
 def load_in_mlflow(path):
-    """In a process where only the bundled copy of harness can be found."""
+    """In a process with only the bundled copy of harness, and the libraries that it asks for."""
+    asked = set(re.findall(r"^[\w-]+", Path(path, "requirements.txt").read_text(), re.M))
+    implied = {name for each in (*asked, "mlflow-skinny") for name in dependencies(each)}
+    absent = [name.replace("-", "_") for name in dependencies("gbm-harness") - asked - implied]
     script = (
-        "import sys, mlflow, pandas as pd;"
+        f"import sys; sys.modules.update(dict.fromkeys({absent}));"
+        "import mlflow, pandas as pd;"
         f"sys.path[:] = [p for p in sys.path if p not in ('', "
         f"{str(Path(harness.__file__).parents[1])!r})];"
         f"model = mlflow.pyfunc.load_model({path!r});"
@@ -78,20 +89,9 @@ def test_onnx_matches_the_model(tmp_path, kind, task):
 
 
 def test_export_then_predict(folder):
-    cli("run", write_spec(folder))
-    assert (
-        cli(
-            "export",
-            "results/study",
-            "--model",
-            "lightgbm",
-            "--output",
-            "model",
-            "--format",
-            "onnx",
-        ).exit_code
-        == 0
-    )
+    cli("run", write_spec(folder, explain={"importance_rows": 0}), "--workers", 1)
+    options = ["--model", "lightgbm", "--output", "model", "--format", "onnx"]
+    assert cli("export", "results/study", *options).exit_code == 0
     assert cli("predict", "model", "loans.csv", "--output", "scores.csv").exit_code == 0
     scores = pd.read_csv("scores.csv")
     assert list(scores) == ["prediction", "probability_good", "probability_bad"]
@@ -132,7 +132,8 @@ def test_a_teams_own_models_are_tuned_and_exported(folder):
         },
         {"name": "svm", "model": "sklearn.svm:LinearSVC", "params": {"C": 0.5}},
     ]
-    assert cli("run", write_spec(folder, models=models)).exit_code == 0
+    spec = write_spec(folder, models=models, explain={"importance_rows": 0})
+    assert cli("run", spec, "--workers", 1).exit_code == 0
     results = harness.Results(Path("results/study"))
     assert results.leaderboard["mean"].min() > 0.65
     assert results.folds["params"].str.contains("scorecard__C").sum() == 3

@@ -45,7 +45,7 @@ def test_an_older_store_is_migrated_whole_or_not_at_all(out, monkeypatch):
 
 def test_new_stores_are_copies_of_one_blank_with_their_own_artifacts(folder, blank, monkeypatch):
     built = []
-    monkeypatch.setattr(backend, "_new_store", lambda: built.append(1) or blank)
+    monkeypatch.setattr(backend, "_blank_store", lambda: built.append(1) or blank)
     # No cache can be made below a file.
     for name, cache, n_built in [("a", "cache", 1), ("b", "cache", 1), ("c", "loans.csv", 2)]:
         monkeypatch.setenv("XDG_CACHE_HOME", str(folder / cache))
