@@ -31,12 +31,14 @@ def _shape(decimal: str) -> str:
 
 def parse_numbers(texts: pd.Series, decimal: str) -> Array:
     """Each text's value under that decimal mark, or NaN."""
+    values, number_like = np.full(len(texts), np.nan), texts.str.fullmatch(NUMBER_LIKE)
+    if not number_like.any():  # each pattern below takes longer to compile than to run
+        return values
     bare = texts.str.replace(f"^(?:{_ZERO})$", "0", regex=True).str.replace("−", "-")
     bare = bare.str.replace(_PADDING, "", regex=True).str.replace(r"%(\)|-)?$", r"\1", regex=True)
     bare = bare.str.replace(r"^(?:\((.*)\)|(.+)-)$", r"-\1\2", regex=True)
-    valid = texts.str.fullmatch(NUMBER_LIKE) & bare.str.fullmatch(_shape(decimal))
+    valid = number_like & bare.str.fullmatch(_shape(decimal))
     plain = bare[valid].str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
-    values = np.full(len(texts), np.nan)
     values[valid.to_numpy(bool)] = plain.astype(float)
     return np.where(texts.str.contains("%"), values / 100, values)
 

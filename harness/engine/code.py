@@ -17,6 +17,7 @@ _ROOT = Path(__file__).parents[2]
 # It imports every adapter, and a model's results depend on its own alone.
 _REGISTRY = "harness.models.registry"
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
+_PARSER = sys.version.encode() + Path(__file__).read_bytes()  # all that `_outline` depends on
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _module(name: str) -> _Module:
     assert path
     source = path.read_bytes()
     # Parsing every module would take half a second before any worker could start.
-    key = hashlib.sha256(sys.version.encode() + Path(__file__).read_bytes() + source).hexdigest()
+    key = hashlib.sha256(_PARSER + source).hexdigest()
     own, imports = json.loads(cached(f"code/{key}.json", partial(_outline, source)))
     return _Module(own, frozenset(filter(_path, imports)))
 

@@ -32,7 +32,8 @@ def build():
 
 
 def dependencies(distribution):
-    required = (line for line in importlib.metadata.requires(distribution) if "extra" not in line)
+    lines = importlib.metadata.requires(distribution) or []
+    required = (line for line in lines if "extra" not in line)
     return {re.match(r"[\w-]+", line)[0].lower() for line in required}
 
 
