@@ -10,6 +10,7 @@ import pandas as pd
 from harness.analysis.summary import DatasetSummary, Recommendation, Summary
 from harness.analysis.summary_file import from_json
 from harness.errors import InputError, listed, unknown
+from harness.export.formats import ExportFormat
 from harness.spec.knobs import Value
 from harness.study.folder import STUDY_FILE
 from harness.study.snapshot import Snapshot
@@ -19,14 +20,12 @@ if TYPE_CHECKING:
     import optuna
 
     from harness.analysis.changes import Changes
-    from harness.api.answers import Answer
-    from harness.api.display import Figure
+    from harness.api.answers import CommandAnswer
+    from harness.api.display import ReportFigure
     from harness.commands.export import Exported
     from harness.export.estimator import ExportedModel
     from harness.report.render import Contents
     from harness.study.revisions import History
-
-_FORMATS = ("all", "joblib", "mlflow", "native", "onnx")
 
 
 class Results:
@@ -92,7 +91,7 @@ class Results:
         return self._snapshot.table("trials.parquet")
 
     @property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, "ReportFigure"]:
         """Each figure of the report, by the heading above it."""
         from harness.api.display import figures_of
 
@@ -120,7 +119,7 @@ class Results:
         model: str = "best",
         *,
         dataset: str | None = None,
-        format: str = "all",
+        format: ExportFormat = "all",
         register: str | None = None,
         quiet: bool = False,
     ) -> "Exported":
@@ -128,13 +127,11 @@ class Results:
         from harness.commands.export import export_run
         from harness.tracking.settings import borrowed_mlflow
 
-        if format not in _FORMATS:
-            raise unknown("format", format, _FORMATS)
         name = self._dataset(dataset).name
         with self._snapshot.on_disk() as folder, borrowed_mlflow():
             return export_run(folder, output, model, name, format, register, quiet)
 
-    def history(self) -> "Answer[History]":
+    def history(self) -> "CommandAnswer[History]":
         """The folder's revisions up to this one, with their scores and what changed."""
         from harness.api.answers import history_of
 
@@ -142,7 +139,7 @@ class Results:
 
     def compare(
         self, old: "Results | str | PathLike[str]" = "previous", fail_if_worse: float | None = None
-    ) -> "Answer[Changes]":
+    ) -> "CommandAnswer[Changes]":
         """Each model's change from `old` to this revision.
 
         `old` is another `Results`, a revision in this one's history, or a path as in

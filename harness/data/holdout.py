@@ -12,7 +12,7 @@ from harness.data.columns import Column, ColumnReader
 from harness.data.dataset import Dataset
 from harness.data.dates import DATE_LIKE, parse_dates
 from harness.data.grid import RawTable
-from harness.data.profiles import Profile
+from harness.data.profiles import ColumnProfile
 from harness.data.sources import read_beside
 from harness.errors import InputError
 from harness.spec.schema import ROW_ORDER, DatasetSpec
@@ -52,7 +52,7 @@ def require_alike(
     if training.labels and not np.isin(holdout.y, training.y).any():
         raise InputError(f"none of its values of '{spec.target}' occurs in training.", "holdout")
     for column in columns:
-        trained = Profile.of(column.values_in(training.features))
+        trained = ColumnProfile.of(column.values_in(training.features))
         try:
             trained.require_alike(column.name, column.values_in(holdout.features), spec.as_is)
         except InputError as error:
@@ -66,12 +66,16 @@ def _times(table: RawTable, name: str, spec: DatasetSpec) -> pd.Series:
     return reader.read(reader.find(name, "time"))[0]
 
 
+def require_times(values: pd.Series) -> None:
+    if values.dtype == "category":
+        raise InputError(f"'{values.name}' holds neither dates nor numbers.", "time")
+
+
 def cut_off(holdout: str, times: pd.Series | None, dayfirst: bool | None) -> Array:
     """Which rows lie at or after the cut-off."""
     if times is None:
         raise InputError("a cut-off needs a `time` column.", "holdout")
-    if times.dtype == "category":
-        raise InputError(f"'{times.name}' holds neither dates nor numbers.", "time")
+    require_times(times)
     if times.dtype.kind == "M" and re.fullmatch(r"\d{8}", holdout):  # such as 20230101
         times = times.dt.year * 10_000 + times.dt.month * 100 + times.dt.day
     dated = times.dtype.kind == "M"

@@ -15,6 +15,7 @@ from filelock import FileLock
 from harness.errors import InputError
 from harness.files import write_atomically
 from harness.tracking.settings import borrowed_mlflow, import_mlflow
+from harness.user_cache import cached
 
 _PASSWORDS = (r"//[^:/]*:(.+)@", r"//[^:/]*:([^@]+)@", r"(?i)(?:password|pwd)(?:=|%3D)([^&;]+)")
 _LOCATIONS = {"experiments": "artifact_location", "runs": "artifact_uri"}
@@ -44,6 +45,11 @@ def without_password(text: str) -> str:
     return text
 
 
+def cause_of(error: Exception) -> str:
+    """One short line that is safe to print."""
+    return without_password(str(error)).partition("\n")[0][:300]
+
+
 def artifact_root(out: Path) -> str:
     return (out.resolve() / "mlartifacts").as_uri()
 
@@ -56,9 +62,9 @@ def embedded_uri(out: Path) -> str:
     """Create or migrate the store if need be, and point its artifacts at where it now is."""
     path = store_path(out)
     uri = _uri(path)
-    with FileLock(out / ".mlflow.lock"), borrowed_mlflow():
+    with FileLock(out / ".mlflow.lock"), borrowed_mlflow() as mlflow:
         if not path.exists():
-            _create(path)
+            write_atomically(path, cached(f"mlflow/{mlflow.__version__}.db", _blank_store))
         with closing(sqlite3.connect(path, timeout=60)) as database:
             if _is_outdated(database, path):
                 _migrate(database, path)
@@ -80,15 +86,17 @@ def _uri(path: Path) -> str:
     return uri
 
 
-def _create(path: Path) -> None:
-    """Build it aside: MLflow can never open a store whose creation was interrupted."""
-    import_mlflow()
+def _blank_store() -> bytes:
+    """MLflow replays every migration to make one, and can never open it if that is interrupted.
+
+    So it is made once, aside. Its artifacts follow it to a results folder, as after any move.
+    """
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "mlflow.db")
-        SqlAlchemyStore(_uri(draft), artifact_root(path.parent)).engine.dispose()
-        write_atomically(path, draft.read_bytes())
+        SqlAlchemyStore(_uri(draft), artifact_root(draft.parent)).engine.dispose()
+        return draft.read_bytes()
 
 
 def _is_outdated(database: sqlite3.Connection, path: Path) -> bool:
