@@ -1,4 +1,4 @@
-"""Time and peak memory of whole runs, on many rows and on many cells."""
+"""Time and peak memory of whole runs, on many rows, on many cells and on many datasets."""
 
 import argparse
 import subprocess
@@ -12,22 +12,23 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import yaml
-from pyarrow import csv
+from pyarrow import csv, parquet
 
 
 def measure(label, folder, *arguments):
-    started, peak, largest = time.perf_counter(), 0, 0
+    started, peak, own, largest = time.perf_counter(), 0, 0, 0
     command = [sys.executable, "-m", "harness", *arguments]
     parent = psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
     while parent.poll() is None:
         with suppress(psutil.NoSuchProcess):
             sizes = [process.memory_info().rss for process in (parent, *parent.children())]
             peak, largest = max(peak, sum(sizes)), max(largest, *sizes[1:], 0)
+            own = max(own, sizes[0])
         time.sleep(0.05)
     phases = [line for line in parent.stdout if line.startswith("Trained")]
     seconds, memory = (
         time.perf_counter() - started,
-        f"{peak / 1e9:.1f} GB, a worker {largest / 1e9:.1f}",
+        f"{peak / 1e9:.2f} GB, the parent {own / 1e9:.2f}, a worker {largest / 1e9:.2f}",
     )
     print(
         f"{label}, {arguments[0]}: status {parent.returncode}, {seconds:.1f} s, {memory}",
@@ -72,12 +73,33 @@ def many_cells(cells, folder):
         measure(f"{cells:,} cells", folder, command, "spec.yaml")
 
 
+def many_datasets(count, folder):
+    """Each has 10,000 rows of 200 features, which take 16 MB."""
+    X = np.random.default_rng(0).normal(size=(200, 10_000))
+    for n in range(count):
+        columns = {f"x{i}": x + n for i, x in enumerate(X)} | {"y": X[0] + X[1] + X[2] + X[3] > 0}
+        parquet.write_table(pa.table(columns), folder / f"{n}.parquet", use_dictionary=False)
+    spec = {
+        "name": "datasets",
+        "datasets": [
+            {"name": f"d{n}", "path": f"{n}.parquet", "target": "y"} for n in range(count)
+        ],
+        "cv": {"folds": 2},
+        "explain": {"importance_rows": 0},
+        "models": ["constant"],
+    }
+    (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
+    measure(f"{count} datasets", folder, "run", "spec.yaml", "--workers", "2")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="*", type=int, default=[10_000, 1_000_000])
     parser.add_argument("--cells", nargs="*", type=int, default=[500, 5000])
+    parser.add_argument("--datasets", nargs="*", type=int, default=[4, 40])
     args = parser.parse_args()
-    for function, sizes in ((many_rows, args.rows), (many_cells, args.cells)):
+    cases = {many_rows: args.rows, many_cells: args.cells, many_datasets: args.datasets}
+    for function, sizes in cases.items():
         for size in sizes:
             with tempfile.TemporaryDirectory() as scratch:
                 function(size, Path(scratch))

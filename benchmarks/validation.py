@@ -26,8 +26,6 @@ from harness.data.generators import loan_book
 from harness.data.prepare import prepare
 from harness.models.production import score_rows
 from harness.spec.loading import load_spec
-from harness.study.assembling import study_of
-from harness.study.describing import manifest_of
 
 NUMBERS = ["income", "amount", "bureau_score", "utilisation", "arrears"]
 
@@ -80,8 +78,7 @@ def time_steps(rows, folder):
 
     loaded = load(spec, document)
     trained = Trainer(loaded, None, make_console(quiet=True), workers=1).train_models()
-    manifest = manifest_of(loaded.plan, document, folder)
-    (study,) = study_of(loaded.plan, manifest, loaded.protocols, trained, {}).datasets
+    (study,) = loaded.study(loaded.manifest(folder), trained, {}).datasets
     evidence = Evidence(study, spec)
     steps = {
         "the test for seen rows": lambda each: each.seen,

@@ -88,7 +88,7 @@ def run(
 
         summaries = [r.summary for r in run_all(specs, out, workers, scheduler, quiet=False)]
     unsupported = any(c["verdict"] != "supported" for s in summaries for c in s["claims"])
-    if any(summary["failures"] for summary in summaries) or (strict and unsupported):
+    if any(s["failures"] or s["unloaded"] for s in summaries) or (strict and unsupported):
         raise typer.Exit(1)
 
 

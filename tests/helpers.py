@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,13 @@ import yaml
 from typer.testing import CliRunner
 
 from harness.cli import app
+from harness.commands.console import make_console
 from harness.commands.loading import load
+from harness.commands.training import Trainer
 from harness.data.prepare import prepare
 from harness.engine.scheduler import Scheduler
 from harness.spec.loading import load_spec
 from harness.spec.schema import DatasetSpec
-from harness.study.assembling import Trained, gap_plans, model_study, study_of
-from harness.study.describing import manifest_of
 from harness.tracking import backend
 from harness.tracking.settings import import_mlflow
 
@@ -61,43 +62,61 @@ def plan_of(frame, target="y", dataset=None, **changes):
     return load(*load_spec(spec_of(datasets=[entry], **changes))).plan
 
 
+def data_of(plan):
+    """The training rows of a plan's first dataset."""
+    return plan.datasets.read(plan.inputs[0].name)[plan.inputs[0].data.fingerprint]
+
+
 class InProcess:
     """An executor that spares a test the start of a worker."""
 
-    def __init__(self, datasets):
-        self.datasets, self.waiting = datasets, {}
+    def __init__(self):
+        self.held, self.waiting = {}, {}
+
+    def n_workers(self):
+        return 1
+
+    def hold(self, dataset, views):
+        self.held[dataset] = views
+
+    def release(self, dataset):
+        del self.held[dataset]
 
     def submit(self, batch, rank):
         self.waiting[rank] = batch
 
+    def has_outcome(self):
+        return False
+
     def next_outcome(self):
         batch = self.waiting.pop(min(self.waiting))
-        return batch, batch.run(self.datasets[batch.data])
+        return batch, batch.run(self.held[batch.dataset][batch.data])
+
+    def close(self):
+        pass
 
 
-def outcomes_of(jobs, datasets, scheduler=None):
-    scheduler = scheduler or Scheduler(None)
-    scheduler.complete(jobs, InProcess(datasets), lambda *_: None)
+def outcomes_of(jobs, datasets):
+    """The jobs are of one dataset. `datasets` is a plan's store, or data by fingerprint."""
+    scheduler, executor, name = Scheduler(None), InProcess(), jobs[0].dataset
+    executor.hold(name, datasets if isinstance(datasets, dict) else datasets.read(name))
+    queue = scheduler.start(jobs, count(), executor)
+    while queue.running:
+        scheduler.record(queue, *executor.next_outcome(), lambda *_: None)
     return scheduler.outcomes
+
+
+def study_from(loaded, executor=None):
+    trainer = Trainer(loaded, None, make_console(quiet=True))
+    trainer._executor = lambda jobs: executor or InProcess()
+    looks = {name: 1 for name, protocol in loaded.protocols.items() if protocol.holdout}
+    return loaded.study(loaded.manifest(Path()), trainer.train_models(), looks)
 
 
 def trained(frame, target="status", dataset=None, **changes):
     """The study of a spec on one DataFrame, with no files, workers or log."""
     entry = {"name": "data", "frame": frame, "target": target} | (dataset or {})
-    loaded = load(*load_spec(spec_of(**{"datasets": [entry]} | changes)))
-    plan, protocols = loaded.plan, loaded.protocols
-    outcomes = outcomes_of(plan.jobs, plan.datasets, scheduler := Scheduler(None))
-    models = {
-        (each.dataset.name, each.model.name): model_study(
-            each, protocols[each.dataset.name], outcomes
-        )
-        for each in plan.models
-    }
-    gaps = gap_plans(plan, protocols, models)
-    outcomes_of([job for gap in gaps.values() for job in gap.jobs], plan.datasets, scheduler)
-    looks = {name: 1 for name, protocol in protocols.items() if protocol.holdout}
-    manifest = manifest_of(plan, loaded.document, Path())
-    return study_of(plan, manifest, protocols, Trained(models, gaps, outcomes), looks)
+    return study_from(load(*load_spec(spec_of(**{"datasets": [entry]} | changes))))
 
 
 def prepared(frame, target="y", **keys):

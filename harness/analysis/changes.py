@@ -1,6 +1,6 @@
 """`Changes`: what became of each model between two revisions, and whether that passes a gate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.analysis.estimate import Verdict
@@ -74,6 +74,7 @@ class Changes:
     footings: list[Footing]
     changes: list[Change]
     gate: Gate | None = None
+    unloaded: list[str] = field(default_factory=list)  # the datasets that `new` had to do without
 
 
 def deciding(changes: list[Change]) -> list[Change]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from harness.analysis.averages import COSTS
 from harness.analysis.estimate import Estimate, rows_to_settle
@@ -51,6 +52,8 @@ def cases(spec: Spec, protocols: list[Protocol]) -> list[Case]:
     found = []
     for index, claim in enumerate(spec.claims):
         try:
+            if claim.metric and claim.metric not in (known := [*METRICS, *COSTS, *PARTS]):
+                raise unknown("metric", claim.metric, known, "metric")
             own = [_case(claim, p, spec) for p in protocols if claim.dataset in (None, p.name)]
             has_units = claim.by or not claim.beats
             if has_units and len({case.label for case in own}) > 1:
@@ -58,6 +61,21 @@ def cases(spec: Spec, protocols: list[Protocol]) -> list[Case]:
         except InputError as error:
             raise InputError(str(error), "claims", index, *error.place) from None
         found += own
+    return found
+
+
+def not_judged(spec: Spec, unloaded: list[str]) -> list[JudgedClaim]:
+    """The claims on datasets that did not load. They keep their share of the 5%."""
+    found, metrics = [], {entry.name: entry.metric or spec.metric for entry in spec.datasets}
+    for claim, name in product(spec.claims, unloaded):
+        if claim.dataset in (None, name):
+            metric = claim.metric or metrics[name] or "its ranked metric"
+            label = METRICS[metric].label if metric in METRICS else (COSTS | PARTS).get(metric)
+            segment = next(iter((claim.segment or {}).items()), None)
+            at = None if claim.at is None else (claim.at,)
+            case = Case(claim, name, Quantity(metric, claim.scope, segment, at), label or metric, 1)
+            own = claim.model_copy(update={"dataset": name})
+            found.append(JudgedClaim(case.text, name, own, "not judged", "Its data did not load."))
     return found
 
 
@@ -69,11 +87,9 @@ def _case(claim: Claim, protocol: Protocol, spec: Spec) -> Case:
             raise InputError(f"{name} is measured on whole outer folds only.", "metric")
         if name in PARTS and not spec.explain.bias_variance:
             raise InputError("this needs `explain: {bias_variance: 2}` or more.", "metric")
-    elif name in METRICS:
+    else:
         metric = protocol.metric_for(name)
         label, sign = metric.label, metric.sign
-    else:
-        raise unknown("metric", name, [*METRICS, *COSTS, *PARTS], "metric")
     if claim.times != 1 and sign > 0:
         raise InputError("a ratio needs a loss or a cost; use `by` for a score.", "times")
     if claim.scope == "holdout" and protocol.holdout is None:

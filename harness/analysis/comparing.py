@@ -49,6 +49,7 @@ def compare_revisions(old: Scored, new: Scored, fail_if_worse: float | None = No
         footings=footings,
         changes=changes,
         gate=None if fail_if_worse is None else gate(changes, fail_if_worse),
+        unloaded=new.manifest.unloaded,
     )
 
 

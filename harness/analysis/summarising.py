@@ -2,7 +2,7 @@
 
 from harness.analysis import comparisons
 from harness.analysis.back_test import back_tests
-from harness.analysis.claims import cases, judge
+from harness.analysis.claims import cases, judge, not_judged
 from harness.analysis.decision import decisions
 from harness.analysis.diagnostics import diagnose
 from harness.analysis.drivers import drivers, effect_curves
@@ -26,10 +26,11 @@ MAX_DETAILED = 20  # datasets that get diagnostics; all get scores and compariso
 def summarise(study: Study) -> Summary:
     spec = study.spec
     claimed = cases(spec, [dataset.protocol for dataset in study.datasets])
+    skipped = not_judged(spec, [each.name for each in study.unloaded])
     evidence = {}
     for dataset in study.datasets:
         own = {case.subject for case in claimed if case.dataset == dataset.protocol.name}
-        evidence[dataset.protocol.name] = Evidence(dataset, spec, own, len(claimed))
+        evidence[dataset.protocol.name] = Evidence(dataset, spec, own, len(claimed) + len(skipped))
     every, models = evidence.values(), [m for each in study.by_name for m in each.models.values()]
     boards = {each: comparisons.leaderboard(each) for each in every}
     pairs = {each: comparisons.pairs(each, "cv") for each in every}
@@ -51,7 +52,7 @@ def summarise(study: Study) -> Summary:
         pooled=list(filter(None, map(comparisons.pooled, every))),
         gap_sources=[source for sources, _ in explained.values() for source in sources],
         drivers=[d for each in every for model in each.ranked for d in drivers(each, model)],
-        claims=[judge(case, evidence[case.dataset]) for case in claimed],
+        claims=[judge(case, evidence[case.dataset]) for case in claimed] + skipped,
         ranks=across_datasets(
             [line for own in lines.values() for line in own], spec.baseline_name, boosters
         ),
@@ -68,6 +69,7 @@ def summarise(study: Study) -> Summary:
             for each in every
         ],
         machines=sorted({m for cell in cells for m in cell.timing.machines}, key=str),
+        unloaded=study.unloaded,
         holdout_pooled=[gap for each in every if (gap := comparisons.pooled(each, "holdout"))],
         seen_rows=[seen for each in every for seen in each.seen.values()],
         unjudged=[gap for each in every for gap in comparisons.unjudged(each)],

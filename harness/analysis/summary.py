@@ -20,9 +20,9 @@ from harness.machine import Machine
 from harness.spec.knobs import Params, Value
 from harness.spec.schema import Claim, Costs
 from harness.study.protocol import Description
-from harness.study.study import Failure
+from harness.study.study import Failure, Unloaded
 
-ClaimVerdict = Literal["supported", "refuted", "inconclusive"]
+ClaimVerdict = Literal["supported", "refuted", "inconclusive", "not judged"]
 Basis = Literal[
     "beats_baseline",
     "baseline_best",
@@ -362,6 +362,7 @@ class Summary:
     failures: list[Failure]
     datasets: list[DatasetSummary]
     machines: list[Machine]  # that the timings came from
+    unloaded: list[Unloaded] = field(default_factory=list)
     intervals: Literal["rows", "corrected_t"] = "rows"  # 0.2.0 used the corrected t
     holdout_pooled: list[Comparison] = field(default_factory=list)
     seen_rows: list[SeenRows] = field(default_factory=list)

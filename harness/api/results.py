@@ -9,7 +9,7 @@ import pandas as pd
 
 from harness.analysis.summary import DatasetSummary, Recommendation, Summary
 from harness.analysis.summary_file import from_json
-from harness.errors import InputError, listed, unknown
+from harness.errors import InputError, unknown
 from harness.spec.knobs import Value
 from harness.study.folder import STUDY_FILE
 from harness.study.snapshot import Snapshot
@@ -74,6 +74,10 @@ class Results:
     @property
     def failures(self) -> pd.DataFrame:
         return pd.DataFrame(self.summary["failures"])
+
+    @property
+    def unloaded(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary.get("unloaded", []), columns=["name", "reason"])
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -186,12 +190,8 @@ class Results:
         return searches.as_optuna(name if at is None else f"{name}, at {at}", search, space)
 
     def _dataset(self, name: str | None) -> DatasetSummary:
-        datasets = {each.name: each for each in self._judged.datasets}
-        if name is None and len(datasets) > 1:
-            raise InputError(f"name one of the run's datasets with `dataset`: {listed(datasets)}.")
-        if name is not None and name not in datasets:
-            raise unknown("dataset", name, datasets)
-        return datasets[name or next(iter(datasets))]
+        name = self._snapshot.manifest.chosen_dataset(name, "`dataset`")
+        return next(each for each in self._judged.datasets if each.name == name)
 
     @cached_property
     def _judged(self) -> Summary:

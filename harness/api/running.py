@@ -29,7 +29,8 @@ def run(
     and XGBoost are compared on them. A dataset's entry may instead hold its own `X` and `y`, or a
     pandas or Polars `frame` with the name of its `target`.
 
-    Raises `InputError` for a bad spec or bad data. Failed fits are in `Results.failures`.
+    Raises `InputError` for a bad spec or bad data. Failed fits are in `Results.failures`, and
+    the datasets that a spec with several had to do without are in `Results.unloaded`.
     """
     data = {name: given for name, given in {"X": X, "y": y}.items() if given is not None}
     if not isinstance(out, str | PathLike) or (spec is None and not data):

@@ -10,6 +10,7 @@ from harness.spec.loading import load_spec
 
 def check(path: Path) -> None:
     loaded, console, fits = load(*load_spec(path)), make_console(), 0
+    loaded.require_all()
     check_devices(loaded.spec, loaded.document)
     for protocol in loaded.protocols.values():
         about = protocol.about

@@ -75,3 +75,5 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         summary.claims, claims.in_text(summary.claims, datasets), strict=True
     ):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
+    for each in summary.unloaded:
+        console.print(f"Not loaded, and so not in the results: {each.name}: {each.reason}")

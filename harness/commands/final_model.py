@@ -48,8 +48,8 @@ class Choice:
     def __init__(self, folder: Path, model: str, dataset: str | None) -> None:
         self.folder, self.manifest = folder, read_manifest(folder)
         self._summary = read_json(folder / "summary.json")
-        self.dataset = self._chosen_dataset(dataset)
-        spec, self.document = recorded_spec(folder, self.manifest)
+        self.dataset = self.manifest.chosen_dataset(dataset, "--dataset")
+        spec, self.document = recorded_spec(folder, self.manifest, [self.dataset])
         self.source = next(each for each in spec.datasets if each.name == self.dataset)
         self.spec = spec.model_copy(update={"datasets": [self.source], "claims": []})
         self._kinds = {each.name: each.kind for each in spec.models}
@@ -118,14 +118,6 @@ class Choice:
         scores = references(interface.labels, outputs)
         return Scoring(self.source.id, threshold, scores, features, lacks)
 
-    def _chosen_dataset(self, dataset: str | None) -> str:
-        names = self.manifest.final_models
-        if dataset is None and len(names) > 1:
-            raise InputError(f"name one of the run's datasets with --dataset: {listed(names)}.")
-        if dataset is not None and dataset not in names:
-            raise unknown("dataset", dataset, names)
-        return dataset or next(iter(names))
-
     def _recommended(self) -> str:
         model = self.recommendation.model
         if model is None:
@@ -160,7 +152,7 @@ class Choice:
     def _train(self, console: Console, versions: dict[str, str]) -> Final:
         loaded = load(self.spec, self.document, ask=False)
         plan = next(each for each in loaded.plan.models if each.model.name == self.model)
-        data = plan.dataset.prepared.data
+        data = loaded.plan.datasets.read(self.dataset)[plan.dataset.data.fingerprint]
         if data.fingerprint != self.manifest.data[self.dataset].training:
             raise InputError(
                 f"{self.dataset} has changed since this run; run its spec again, then export."

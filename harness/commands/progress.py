@@ -12,25 +12,38 @@ Show = Callable[[float, str], None]  # the share that is done, and that in words
 _LOG_SECONDS = 15
 
 
+class Tally:
+    """Jobs are counted, and the time that is left follows from their work."""
+
+    def __init__(self, show: Show, count: int, work: float) -> None:
+        self._show, self._count, self._work = show, count, work
+        self._started, self._finished, self._done = time.monotonic(), 0, 0.0
+
+    @property
+    def jobs_left(self) -> int:
+        return self._count - self._finished
+
+    def expect(self, count: int, work: float) -> None:
+        """More jobs, which could not be planned at the start."""
+        self._count, self._work = self._count + count, self._work + work
+
+    def advance(self, work: float) -> None:
+        self._finished, self._done = self._finished + 1, self._done + work
+        pace = (time.monotonic() - self._started) / self._done
+        left = max(0, round(pace * (self._work - self._done)))
+        estimate = f", about {left // 60}:{left % 60:02} left" if self.jobs_left else ""
+        self._show(self._done / self._work, f"{self._finished} of {self._count} jobs{estimate}")
+
+
 @contextmanager
-def progress(console: Console, count: int, work: float) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with each finished job's share of the work."""
-    started, finished, done = time.monotonic(), 0, 0.0
+def progress(console: Console, count: int, work: float) -> Iterator[Tally]:
     if console.is_jupyter and not console.quiet:
         display = _in_notebook()
     else:
         display = _in_terminal(console) if console.is_terminal else _in_log(console)
     with display as show:
         show(0, f"0 of {count} jobs")
-
-        def advance(share: float) -> None:
-            nonlocal finished, done
-            finished, done = finished + 1, done + share
-            left = max(0, round((time.monotonic() - started) * (work - done) / done))
-            estimate = f", about {left // 60}:{left % 60:02} left" if finished < count else ""
-            show(done / work, f"{finished} of {count} jobs{estimate}")
-
-        yield advance
+        yield Tally(show, count, work)
 
 
 @contextmanager

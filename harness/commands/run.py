@@ -15,8 +15,6 @@ from harness.engine.cache import Cache
 from harness.engine.inputs import check_devices
 from harness.errors import InputError
 from harness.spec.loading import SpecLike, load_spec
-from harness.study.assembling import study_of
-from harness.study.describing import manifest_of
 from harness.study.folder import STUDY_FILE, check_free, exclusive, publish, result_files
 from harness.study.looks import record_looks
 from harness.study.origin import input_files, origin_files
@@ -42,7 +40,9 @@ def run_all(
     name, count = Counter(loaded.spec.name for loaded in every).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} specs are called '{name}', and would share a results folder.")
-    inputs = [path for each in every for path in input_files(each.spec, each.document.folder)]
+    inputs = [
+        path for each in every for path in input_files(each.spec.datasets, each.document.folder)
+    ]
     for loaded in every:
         check_free(out / loaded.spec.name, result_files(loaded.spec), inputs)
         if scheduler is None:
@@ -61,15 +61,16 @@ def _run(trainer: Trainer, folder: Path) -> None:
     for name, protocol in loaded.protocols.items():
         for remark in protocol.about.remarks:
             console.print(f"{name}: {remark.text}")
-    manifest, started = manifest_of(plan, loaded.document, folder), time.perf_counter()
-    origin = origin_files(loaded.spec, loaded.document)
+    for name, problem in loaded.problems.items():
+        console.print(f"The run goes on without {name}, which cannot be loaded. {problem}")
+    manifest, started = loaded.manifest(folder), time.perf_counter()
+    origin = origin_files(loaded.spec, loaded.document, manifest)
     tracker = Tracker(manifest, list(loaded.protocols.values()), folder, trainer.spare_core)
     try:
         models = trainer.train_models(tracker.log)
         trained = time.perf_counter()
-        study = study_of(
-            plan, manifest, loaded.protocols, models, record_looks(folder.parent, plan)
-        )
+        looks = record_looks(folder.parent, plan, loaded.protocols.values())
+        study = loaded.study(manifest, models, looks)
         summary = summarise(study)
         files = {STUDY_FILE: study.to_bytes(), "manifest.json": manifest.to_bytes()}
         files |= table_files(study) | judged_files(summary, manifest) | origin

@@ -2,27 +2,25 @@
 
 import importlib.util
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 
 import joblib
 from rich.console import Console
 
 from harness.commands.loading import Loaded
-from harness.commands.progress import progress
+from harness.commands.progress import Tally, progress
 from harness.engine.cache import Cache
+from harness.engine.feed import Feed, Stages
 from harness.engine.jobs import Job, Outcome
 from harness.engine.local import LocalExecutor, default_workers
 from harness.engine.scheduler import Executor, Outcomes, Scheduler
 from harness.errors import missing_extra
-from harness.study.assembling import Trained, gap_plans, model_study
+from harness.study.assembling import Trained, gap_plan, model_study
 from harness.study.protocol import Protocol
 from harness.study.study import ModelStudy
-
-OnEnd = Callable[[Job, Outcomes], None]
 
 
 def _ignore(*_: object) -> None:
@@ -41,68 +39,82 @@ class Trainer:
     spare_core: threading.Event = field(default_factory=threading.Event, init=False)
 
     def train_models(self, on_model: Callable[[Protocol, ModelStudy], None] = _ignore) -> Trained:
-        """The whole plan, then its gaps. Each model is handed over as soon as it is done."""
-        plans = {(each.dataset.name, each.model.name): each for each in self.loaded.plan.models}
-        left, done = Counter({names: len(plan.jobs) for names, plan in plans.items()}), {}
+        """Each dataset's models, then its gap. Each model is handed over as soon as it is done."""
+        plan, protocols, scheduler = self.loaded.plan, self.loaded.protocols, Scheduler(self.cache)
+        plans = {(each.dataset.name, each.model.name): each for each in plan.models}
+        left, done, gaps = {names: set(each.jobs) for names, each in plans.items()}, {}, {}
 
-        def on_end(job: Job, outcomes: Outcomes) -> None:
-            left[names := (job.dataset, job.model)] -= 1
-            if not left[names]:
-                protocol = self.loaded.protocols[job.dataset]
-                done[names] = model_study(plans[names], protocol, outcomes)
-                on_model(protocol, done[names])
+        def on_end(job: Job) -> None:
+            left[names := (job.dataset, job.model)].discard(job)
+            if not left[names] and names not in done:
+                done[names] = model_study(plans[names], protocols[job.dataset], scheduler.outcomes)
+                on_model(protocols[job.dataset], done[names])
 
-        with self._session() as complete:
-            complete(self.loaded.plan.jobs, on_end)
-            gaps = gap_plans(self.loaded.plan, self.loaded.protocols, done)
-            outcomes = complete([job for gap in gaps.values() for job in gap.jobs], _ignore)
-        return Trained(done, gaps, outcomes)
+        def stages(name: str) -> Stages:
+            jobs = [job for model in plan.models_on(name) for job in model.jobs]
+            yield jobs
+            if gap := gap_plan(plan, protocols[name], done):
+                gaps[name] = gap
+                yield gap.jobs
+            scheduler.outcomes.forget(jobs)  # the study has its part; a final model can be large
+
+        self.work_through({name: stages(name) for name in sorted(protocols)}, scheduler, on_end)
+        return Trained(done, gaps, scheduler.outcomes)
 
     def complete(self, jobs: list[Job]) -> Outcomes:
-        with self._session() as complete:
-            return complete(jobs, _ignore)
+        by_dataset, scheduler = defaultdict[str, list[Job]](list), Scheduler(self.cache)
+        for job in jobs:
+            by_dataset[job.dataset].append(job)
+        self.work_through({name: iter([own]) for name, own in by_dataset.items()}, scheduler)
+        return scheduler.outcomes
 
-    @contextmanager
-    def _session(self) -> Iterator[Callable[[list[Job], OnEnd], Outcomes]]:
-        """Lists of jobs that share their results, and the workers that the first of them needs."""
-        with ExitStack() as stack:
-            started: list[Executor] = []
-
-            def executor(jobs: list[Job]) -> Executor:
-                if not started:
-                    started.append(stack.enter_context(closing(self._executor(jobs))))
-                return started[0]
-
-            yield partial(self._complete, Scheduler(self.cache), executor)
-
-    def _complete(
+    def work_through(
         self,
+        stages: Mapping[str, Stages],
         scheduler: Scheduler,
-        executor_for: Callable[[list[Job]], Executor],
-        jobs: list[Job],
-        on_end: OnEnd,
-    ) -> Outcomes:
-        todo = sorted(scheduler.recall(jobs), key=self._work, reverse=True)
-        left = set(todo)
-        for job in (job for job in jobs if job not in left):
-            on_end(job, scheduler.outcomes)
+        on_end: Callable[[Job], None] = _ignore,
+    ) -> None:
+        """`stages` is by dataset. Those with the longest jobs go first; a finished one is not read."""
+        later = {name: self._unfinished(own, scheduler, on_end) for name, own in stages.items()}
+        first = {name: jobs for name, own in later.items() if (jobs := next(own, None))}
+        todo = [job for jobs in first.values() for job in jobs]
         if not todo:
             self.spare_core.set()
-            return scheduler.outcomes
-        executor = executor_for(todo)
-        with progress(self.console, len(todo), sum(map(self._work, todo))) as advance:
+            return
+        order = sorted(first, key=lambda name: self._work(first[name][0]), reverse=True)
+        with (
+            closing(self._executor(todo)) as executor,
+            progress(self.console, len(todo), sum(map(self._work, todo))) as tally,
+        ):
 
             def note(job: Job, outcome: Outcome | None) -> None:
-                left.remove(job)
                 self._note_outcome(job, outcome)
-                advance(self._work(job))
-                on_end(job, scheduler.outcomes)
-                self._note_load(len(left))
+                tally.advance(self._work(job))
+                on_end(job)
+                self._note_load(tally.jobs_left)
 
-            self._note_load(len(left))
-            scheduler.complete(todo, executor, note)
+            self._note_load(len(todo))
+            feed = Feed(scheduler, executor, self.loaded.plan.datasets, note)
+            feed.complete({name: self._counted(first[name], later[name], tally) for name in order})
         self.began = scheduler.began
-        return scheduler.outcomes
+
+    def _unfinished(
+        self, stages: Stages, scheduler: Scheduler, on_end: Callable[[Job], None]
+    ) -> Stages:
+        """Longest first, and without the jobs that the cache has, which end at once."""
+        for jobs in stages:
+            todo = sorted(scheduler.recall(jobs), key=self._work, reverse=True)
+            left = set(todo)
+            for job in (job for job in jobs if job not in left):
+                on_end(job)
+            if todo:
+                yield todo
+
+    def _counted(self, first: list[Job], later: Stages, tally: Tally) -> Stages:
+        yield first
+        for jobs in later:
+            tally.expect(len(jobs), sum(map(self._work, jobs)))
+            yield jobs
 
     def _note_outcome(self, job: Job, outcome: Outcome | None) -> None:
         if outcome is None:
@@ -117,17 +129,17 @@ class Trainer:
 
     def _work(self, job: Job) -> float:
         """A guess at a job's time: long ones start first, and the time left is estimated by it."""
-        data, config = self.loaded.plan.datasets[job.data], job.config
-        size = (data.features.size + 50_000) * max(1, len(data.labels) - 1)
+        data, config = job.outline, job.config
+        size = (data.n_values + 50_000) * max(1, len(data.labels) - 1)
         return float(size * (config.adapter.cost * job.trains + 0.01) * (1 + config.trials / 10))
 
     def _executor(self, jobs: list[Job]) -> Executor:
         plan, timeout = self.loaded.plan, self.loaded.spec.cell_timeout
         if self.scheduler is None:
-            self.workers = self.workers or default_workers(jobs, plan.datasets)
-            return LocalExecutor(plan.datasets, self.workers, timeout, self.loaded.document.folder)
+            self.workers = self.workers or default_workers(jobs)
+            return LocalExecutor(self.workers, timeout, self.loaded.document.folder)
         if importlib.util.find_spec("distributed") is None:
             raise missing_extra("--scheduler", "dask")
         from harness.engine.cluster import DaskExecutor
 
-        return DaskExecutor(self.scheduler, plan.datasets, plan.environments, timeout)
+        return DaskExecutor(self.scheduler, plan.environments, timeout)

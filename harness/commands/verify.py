@@ -11,14 +11,13 @@ from harness.commands.console import make_console
 from harness.commands.differences import Difference, between_summaries, between_tables
 from harness.commands.loading import Loaded, load
 from harness.commands.training import Trainer
-from harness.study.assembling import cell_of, study_of
-from harness.study.describing import manifest_of
+from harness.study.assembling import cell_of
 from harness.study.edits import Edit, Part, by_part, edits_between
 from harness.study.folder import STUDY_FILE, own_files, read_json, read_manifest
 from harness.study.manifest import Manifest
 from harness.study.origin import current_spec, spec_file
 from harness.study.results import read_table
-from harness.study.study import Study
+from harness.study.study import Study, Unloaded
 from harness.study.tables import cell_files, table_files
 
 _TABLES = ("folds.csv", "sweep.csv", "predictions.parquet", "holdout_predictions.parquet")
@@ -29,6 +28,7 @@ def verify(
     folder: Path, quick: bool, tolerance: float, against: Path | None, workers: int | None
 ) -> bool:
     console, stored = make_console(), read_manifest(folder)
+    unloaded = [Unloaded(**each) for each in read_json(folder / _SUMMARY).get("unloaded", [])]
     if against:
         other = against / stored.spec["name"]
         manifest = read_manifest(other)
@@ -38,11 +38,9 @@ def verify(
             if (other / name).exists()
         }
     else:
-        loaded = load(*current_spec(folder, stored))
-        manifest, trainer = (
-            manifest_of(loaded.plan, loaded.document, folder),
-            Trainer(loaded, None, console, workers),
-        )
+        loaded = load(*current_spec(folder, stored), without=unloaded)
+        loaded.require_all()
+        manifest, trainer = loaded.manifest(folder), Trainer(loaded, None, console, workers)
         fresh = _retrain_a_sample(loaded, trainer) if quick else _retrain(loaded, trainer, manifest)
     # A spec that was run from the record cannot differ from it.
     changes = _changes(stored, manifest, bool(against) or spec_file(folder, stored).is_file())
@@ -54,11 +52,13 @@ def verify(
     _show(console, f"{folder}", name, largest, tolerance, scope)
     for change in changes or (["none of data, spec, code and versions"] if largest.size else []):
         console.print(f"  Changed: {change}.")
+    for each in unloaded:
+        console.print(f"  Not verified: {each.name}, which that run could not load.")
     return largest.size <= tolerance
 
 
 def _retrain(loaded: Loaded, trainer: Trainer, manifest: Manifest) -> dict[str, bytes]:
-    study = study_of(loaded.plan, manifest, loaded.protocols, trainer.train_models(), looks={})
+    study = loaded.study(manifest, trainer.train_models(), looks={})
     return table_files(study) | summary_files(summarise(study))
 
 

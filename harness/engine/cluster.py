@@ -1,16 +1,23 @@
-"""Run jobs on a Dask cluster, whose workers need no disk in common with us."""
+"""Run jobs on a Dask cluster, whose workers need no disk in common with us.
+
+A dataset lies in the scheduler's metadata while it has jobs, and a worker fetches it from there.
+As a task's dependency it would tie jobs to the few workers that hold it, and be lost with them.
+"""
 
 import asyncio
+import pickle
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import distributed
+from distributed.utils import sync
 
-from harness.data.dataset import Dataset
 from harness.engine.environment import Environment, environment, training_code
 from harness.engine.jobs import Batch, Outcome
+from harness.engine.store import Views
 from harness.engine.worker import Worker
 from harness.errors import InputError
 
@@ -18,16 +25,18 @@ from harness.errors import InputError
 class _Outpost(distributed.WorkerPlugin):
     """Travels once to each Dask worker, late joiners too. Its threads each get a `Worker`."""
 
-    def __init__(self, datasets: Mapping[str, Dataset], environments: Mapping[str, Environment]):
-        self.datasets, self.environments = datasets, environments
+    def __init__(self, name: str, environments: Mapping[str, Environment]):
+        self.name, self.environments = name, environments
 
     def setup(self, worker: Any) -> None:
+        self.host, self.fetching = worker, threading.Lock()
+        self.held: dict[int, tuple[str, Views]] = {}  # by thread: the dataset of its latest batch
         self.workers: dict[int, Worker] = {}
         self.closed = False
         self.mismatch = _mismatch(self.environments)
 
     def teardown(self, worker: Any) -> None:
-        self.closed, self.datasets = True, {}
+        self.closed, self.held = True, {}
         for child in list(self.workers.values()):
             child.close()
 
@@ -37,11 +46,22 @@ class _Outpost(distributed.WorkerPlugin):
         worker = self.workers.setdefault(threading.get_ident(), Worker())
         if self.closed:
             worker.close()
-        return worker.run(batch, self.datasets[batch.data], timeout)
+        return worker.run(batch, self._views_of(batch.dataset)[batch.data], timeout)
+
+    def _views_of(self, dataset: str) -> Views:
+        """Threads share one copy, which goes when the last of them has moved on."""
+        with self.fetching:
+            views = dict(self.held.values()).get(dataset)
+            self.held.pop(threading.get_ident(), None)
+            if views is None:
+                ask = self.host.scheduler.get_metadata
+                views = pickle.loads(sync(self.host.loop, ask, keys=[self.name, dataset]))
+            self.held[threading.get_ident()] = dataset, views
+            return views
 
 
 class _Cleaner(distributed.SchedulerPlugin):
-    """Removes a client's outposts when it leaves, since a killed client cannot."""
+    """Removes a client's datasets and outposts when it leaves, since a killed client cannot."""
 
     def __init__(self, client: str, outpost: str) -> None:
         self.client, self.outpost = client, outpost
@@ -51,6 +71,7 @@ class _Cleaner(distributed.SchedulerPlugin):
             self.cleaning = asyncio.create_task(self._clean(scheduler))
 
     async def _clean(self, scheduler: Any) -> None:
+        scheduler.task_metadata.pop(self.outpost, None)
         try:
             if self.outpost in scheduler.worker_plugins:
                 await scheduler.unregister_worker_plugin(None, self.outpost)
@@ -60,11 +81,7 @@ class _Cleaner(distributed.SchedulerPlugin):
 
 class DaskExecutor:
     def __init__(
-        self,
-        address: str,
-        datasets: Mapping[str, Dataset],
-        environments: Mapping[str, Environment],
-        timeout: float | None,
+        self, address: str, environments: Mapping[str, Environment], timeout: float | None
     ) -> None:
         # Only the hash of this machine's code travels, for each worker to compare with its own.
         environments = {
@@ -81,20 +98,37 @@ class DaskExecutor:
                 if mismatch:
                     raise InputError(f"the worker at {worker} {mismatch}")
             self._client.register_plugin(_Cleaner(self._client.id, self._name), name=self._name)
-            self._client.register_plugin(_Outpost(datasets, environments), name=self._name)
+            self._client.register_plugin(_Outpost(self._name, environments), name=self._name)
         except Exception as error:  # such as a worker without harness
             self._client.close()
             raise InputError(f"cannot use the cluster at {address}: {error}") from None
         self._batches: dict[distributed.Future, Batch] = {}
         self._ended = distributed.as_completed(loop=self._client.loop)
 
+    def n_workers(self) -> int:
+        with _connected():
+            return max(1, sum(self._client.nthreads().values()))
+
+    def hold(self, dataset: str, views: Views) -> None:
+        content = pickle.dumps(views, pickle.HIGHEST_PROTOCOL)
+        with _connected():
+            self._client.set_metadata([self._name, dataset], content)
+
+    def release(self, dataset: str) -> None:
+        with _connected():
+            self._client.set_metadata([self._name, dataset], None)
+
     def submit(self, batch: Batch, rank: int) -> None:
         key = f"{self._name}-{batch.key}-{uuid.uuid4().hex[:8]}"
-        future = self._client.submit(
-            _run, self._name, batch, self._timeout, priority=-rank, key=key
-        )
+        with _connected():
+            future = self._client.submit(
+                _run, self._name, batch, self._timeout, priority=-rank, key=key
+            )
         self._batches[future] = batch
         self._ended.add(future)
+
+    def has_outcome(self) -> bool:
+        return bool(self._ended.has_ready())
 
     def next_outcome(self) -> tuple[Batch, Outcome]:
         future = next(self._ended)
@@ -108,6 +142,14 @@ class DaskExecutor:
 
     def close(self) -> None:
         self._client.close()
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a client that has lost its scheduler fails in many ways
+        raise ConnectionError(f"the Dask scheduler does not answer ({error!r:.200})") from error
 
 
 def _run(name: str, batch: Batch, timeout: float | None) -> Outcome:

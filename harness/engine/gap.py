@@ -1,5 +1,6 @@
 """The tasks that trace a gap. They are planned last, once it is known which two models matter."""
 
+import time
 from dataclasses import dataclass, replace
 
 from harness.data.dataset import Dataset
@@ -54,4 +55,6 @@ class TraceGap(Task[Trace]):
         blur_of = {probe.fit.key: result_of(probe).blur for probe in self.probes}
         blurs = [blur_of.get(each.fit.key) for each in self.loser.folds]
         models = result_of(self.winner), replace(result_of(self.loser), blurs=blurs)
-        return trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)
+        started = time.perf_counter()
+        found = trace(features, data.weights_or_ones, data.units, tests, *models, encode.seed)
+        return replace(found, seconds=time.perf_counter() - started)

@@ -2,11 +2,29 @@
 
 import traceback
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from harness.data.dataset import Dataset
 from harness.engine.task import Result, Task
 from harness.models.pipeline import ModelConfig
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What planning needs to know of a `Dataset`, once its rows have left memory."""
+
+    fingerprint: str
+    n_rows: int
+    features: list[str]
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        return cls(data.fingerprint, len(data), list(data.features), data.labels)
+
+    @property
+    def n_values(self) -> int:
+        return self.n_rows * len(self.features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +34,16 @@ class Job:
     dataset: str
     model: str
     purpose: str  # such as "repeat 0, fold 2"
-    data: str  # a fingerprint
+    outline: Outline  # of the data that its tasks run on
     config: ModelConfig
     tasks: tuple[Task[Any], ...]  # those whose results are kept, each after its dependencies
     repeat: int = 0
     fold: int = 0
     trains: bool = True
+
+    @property
+    def data(self) -> str:
+        return self.outline.fingerprint
 
     def __str__(self) -> str:
         return f"{self.dataset} / {self.model} / {self.purpose}"
@@ -38,7 +60,8 @@ class Outcome:
 class Batch:
     """What travels to a worker: a job's missing tasks, and the stored results that they need."""
 
-    data: str
+    dataset: str
+    data: str  # a fingerprint
     config: ModelConfig
     tasks: list[Task[Any]]
     known: dict[str, Any]

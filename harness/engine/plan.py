@@ -3,20 +3,19 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.data.dataset import Dataset
 from harness.data.folds import Fold
 from harness.engine.environment import Environment, environment
 from harness.engine.final import Package, PredictHoldout
 from harness.engine.gap import Gather, TraceGap, half_refit
 from harness.engine.inputs import DatasetInput, ModelInput, fold_seed
-from harness.engine.jobs import Job
+from harness.engine.jobs import Job, Outline
 from harness.engine.overfit import ScoreTrainingRows
 from harness.engine.probes import Probe
 from harness.engine.ranking import RANKER, EncodeBest, RankFeatures
 from harness.engine.selection import OuterFold, Selection
+from harness.engine.store import DatasetStore
 from harness.engine.training import Encode, Fit, InnerProtocol, Predict, Screen, Tune
 from harness.models.pipeline import ModelConfig
-from harness.models.predictor import Interface
 from harness.seeds import seed_for
 from harness.spec.knobs import Value
 from harness.spec.schema import Spec
@@ -96,6 +95,7 @@ class Plan:
     inputs: list[DatasetInput]
     environments: dict[str, Environment]  # by kind of model
     models: list[ModelPlan]  # by dataset and name, so that the spec's order decides nothing
+    datasets: DatasetStore
 
     @property
     def jobs(self) -> list[Job]:
@@ -105,24 +105,34 @@ class Plan:
     def n_cells(self) -> int:
         return sum(len(model.tuned_jobs) for model in self.models)
 
-    @cached_property
-    def datasets(self) -> dict[str, Dataset]:
-        """By fingerprint."""
-        seen = [data for plan in self.models for data in (plan.model.data, plan.model.holdout)]
-        seen += [dataset.prepared.data for dataset in self.inputs]
-        return {data.fingerprint: data for data in seen if data is not None}
+    def models_on(self, dataset: str) -> list[ModelPlan]:
+        return [model for model in self.models if model.dataset.name == dataset]
 
 
-def make_plan(spec: Spec, inputs: list[DatasetInput]) -> Plan:
-    configs = [c for each in inputs for m in each.models for c in (m.config, *m.sweep.values())]
-    kinds = {config.kind for config in configs} | {c.shared.kind for c in configs if c.shared}
-    environments = {kind: environment(kind) for kind in sorted(kinds)}
-    models = [
-        _Planner(spec, dataset, model, environments).plan()
-        for dataset in sorted(inputs, key=lambda dataset: dataset.name)
-        for model in sorted(dataset.models, key=lambda model: model.name)
-    ]
-    return Plan(spec, inputs, environments, models)
+class Planner:
+    """Takes a spec's datasets one at a time, as they are read."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._inputs: list[DatasetInput] = []
+        self._models: list[ModelPlan] = []
+        self._environments: dict[str, Environment] = {}
+
+    def add(self, dataset: DatasetInput) -> list[ModelPlan]:
+        """Returns the plans of its models, in the spec's order."""
+        configs = [c for model in dataset.models for c in (model.config, *model.sweep.values())]
+        kinds = {config.kind for config in configs} | {c.shared.kind for c in configs if c.shared}
+        known = self._environments
+        known |= {kind: environment(kind) for kind in sorted(kinds - known.keys())}
+        plans = [_ModelPlanner(self._spec, dataset, each, known).plan() for each in dataset.models]
+        self._inputs.append(dataset)
+        self._models += plans
+        return plans
+
+    def plan(self, datasets: DatasetStore) -> Plan:
+        models = sorted(self._models, key=lambda each: (each.dataset.name, each.model.name))
+        environments = dict(sorted(self._environments.items()))
+        return Plan(self._spec, self._inputs, environments, models, datasets)
 
 
 def plan_gap(winner: ModelPlan, loser: ModelPlan) -> GapPlan:
@@ -135,15 +145,15 @@ def plan_gap(winner: ModelPlan, loser: ModelPlan) -> GapPlan:
         jobs += [replace(last.job, purpose=purpose, tasks=(half,), trains=False) for half in halves]
         gathered.append(Gather(tuple(cell.predict for cell in cells), halves))
         probes += [cell.probe for cell in cells if cell.probe]
-    data = winner.dataset.prepared.data.fingerprint
-    trace = TraceGap(data, gathered[0], gathered[1], tuple(probes))
+    data = winner.dataset.data
+    trace = TraceGap(data.fingerprint, gathered[0], gathered[1], tuple(probes))
     purpose = f"gap to {loser.model.name}"
-    jobs.append(replace(jobs[0], purpose=purpose, data=data, tasks=(trace,)))
+    jobs.append(replace(jobs[0], purpose=purpose, outline=data, tasks=(trace,)))
     return GapPlan(winner.model.name, loser.model.name, trace, jobs)
 
 
 @dataclass(frozen=True)
-class _Planner:
+class _ModelPlanner:
     """For one model on one dataset."""
 
     spec: Spec
@@ -190,7 +200,7 @@ class _Planner:
                 return replace(plain, rows=replace(plain.rows, train_size=float(value or 0)))
             case "label_noise":
                 return replace(plain, rows=replace(plain.rows, label_noise=float(value or 0)))
-            case "features" if (count := int(value or 0)) < self.model.data.features.shape[1]:
+            case "features" if (count := int(value or 0)) < len(self.model.data.features):
                 ranker = replace(plain, config=ModelConfig(RANKER), environment=environment(RANKER))
                 given = plain.rows, config, plain.environment, plain.seed
                 return EncodeBest(*given, RankFeatures(ranker), count)
@@ -215,7 +225,7 @@ class _Planner:
             dataset=self.dataset.name,
             model=self.model.name,
             purpose=f"repeat {fold.repeat}, fold {fold.index}",
-            data=encode.rows.data,
+            outline=self.model.data,
             config=encode.config,
             tasks=tuple(filter(None, tasks)),
             repeat=fold.repeat,
@@ -248,14 +258,12 @@ class _Planner:
         seed = seed_for(self.spec.seed, self.dataset.name, "final")
         runs_on = self.environments[config.kind]
         fit = self._fit(Encode(Selection(data.fingerprint), config, runs_on, seed))
-        package = Package(fit, Interface.of(self.dataset.prepared, data))
+        package = Package(fit, self.model.interface)
         names = (self.dataset.name, self.model.name, "final model")
         tasks = (*fit.tune.stored_dependencies(), fit.tune, package)
-        return FinalPlan(Job(*names, data.fingerprint, config, tasks), package)
+        return FinalPlan(Job(*names, data, config, tasks), package)
 
-    def _scored(self, final: FinalPlan, rows: Dataset, purpose: str) -> HoldoutPlan:
+    def _scored(self, final: FinalPlan, rows: Outline, purpose: str) -> HoldoutPlan:
         predict = PredictHoldout(final.package, rows.fingerprint)
-        job = replace(
-            final.job, purpose=purpose, data=predict.holdout, tasks=(predict,), trains=False
-        )
+        job = replace(final.job, purpose=purpose, outline=rows, tasks=(predict,), trains=False)
         return HoldoutPlan(job, predict)

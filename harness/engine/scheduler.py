@@ -2,18 +2,32 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from harness.engine.cache import Cache
 from harness.engine.jobs import Batch, Job, Outcome
+from harness.engine.store import Views
 from harness.engine.task import Result, Task
+
+OnEnd = Callable[[Job, Outcome | None], None]  # None if others did its work, or failed before it
 
 
 class Executor(Protocol):
+    def n_workers(self) -> int:
+        """How many batches it can run at once, and at least 1."""
+
+    def hold(self, dataset: str, views: Views) -> None:
+        """Before the dataset's first batch is submitted."""
+
+    def release(self, dataset: str) -> None:
+        """After its last has ended."""
+
     def submit(self, batch: Batch, rank: int) -> None:
         """Of the batches that wait for a worker, that with the lowest rank starts first."""
+
+    def has_outcome(self) -> bool: ...
 
     def next_outcome(self) -> tuple[Batch, Outcome]:
         """Wait until one of the submitted batches ends."""
@@ -34,6 +48,10 @@ class Outcomes:
     def missing(self, job: Job) -> list[Task[Any]]:
         return [task for task in job.tasks if task.key not in self.results]
 
+    def forget(self, jobs: list[Job]) -> None:
+        for task in (task for job in jobs for task in job.tasks):
+            self.results.pop(task.key, None)
+
 
 class Scheduler:
     """A failure is recorded but not cached, so that the next run tries again."""
@@ -50,28 +68,22 @@ class Scheduler:
                 self.outcomes.results[task.key] = result
         return list(filter(self.outcomes.missing, jobs))
 
-    def complete(
-        self, jobs: list[Job], executor: Executor, on_end: Callable[[Job, Outcome | None], None]
-    ) -> None:
-        """Jobs start in the order given, each as soon as it can, and each ends once.
-
-        A job has no outcome if others did its work, or failed before it.
-        """
-        queue = _Queue(jobs, self.outcomes, executor)
+    def start(self, jobs: list[Job], ranks: Iterator[int], executor: Executor) -> "JobQueue":
+        """Jobs start in the order given, each as soon as it can."""
+        queue = JobQueue(dict(zip(jobs, ranks, strict=False)), self.outcomes, executor)
         for job in jobs:
             queue.offer(job)
-        while queue.running:
-            batch, outcome = executor.next_outcome()
-            began = time.perf_counter() - outcome.seconds  # after its worker had started up
-            self.began = min(began, self.began or began)
-            job = queue.running[batch]
-            self._keep(job, outcome)
-            ended = bool(outcome.error) or not self.outcomes.missing(job)
-            queue.release(batch, ended)
-            if ended:
-                on_end(job, outcome)
-        for job in list(queue.ranks):
-            on_end(job, None)
+        return queue
+
+    def record(self, queue: "JobQueue", batch: Batch, outcome: Outcome, on_end: OnEnd) -> None:
+        began = time.perf_counter() - outcome.seconds  # after its worker had started up
+        self.began = min(began, self.began or began)
+        job = queue.running[batch]
+        self._keep(job, outcome)
+        ended = bool(outcome.error) or not self.outcomes.missing(job)
+        queue.release(batch, ended)
+        if ended:
+            on_end(job, outcome)
 
     def _keep(self, job: Job, outcome: Outcome) -> None:
         for key, result in outcome.results.items() if self._cache else ():
@@ -82,12 +94,12 @@ class Scheduler:
             self.outcomes.errors[job] = outcome.error
 
 
-class _Queue:
+class JobQueue:
     """Hands each job to the executor once its dependencies are met. No task runs twice at once."""
 
-    def __init__(self, jobs: list[Job], outcomes: Outcomes, executor: Executor) -> None:
+    def __init__(self, ranks: dict[Job, int], outcomes: Outcomes, executor: Executor) -> None:
         self._outcomes, self._executor = outcomes, executor
-        self.ranks = {job: rank for rank, job in enumerate(jobs)}  # of those that have not ended
+        self.ranks = ranks  # of the jobs that have not ended
         self.running: dict[Batch, Job] = {}
         self._taken = set[str]()  # the keys of running tasks
         self._waiting = defaultdict[str, list[Job]](list)  # by the key that they wait for
@@ -100,7 +112,8 @@ class _Queue:
         if blockers := (own & self._taken) | {key for key in needed if key not in results}:
             self._waiting[min(blockers)].append(job)
         elif tasks:
-            batch = Batch(job.data, job.config, tasks, {key: results[key] for key in needed})
+            known = {key: results[key] for key in needed}
+            batch = Batch(job.dataset, job.data, job.config, tasks, known)
             self.running[batch] = job
             self._taken |= own
             self._executor.submit(batch, self.ranks[job])

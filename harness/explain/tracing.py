@@ -64,6 +64,7 @@ class Trace:
     winner: Variance
     loser: Variance
     blurred: list[str] = field(default_factory=list)  # the features that carry much of the blur
+    seconds: float = 0.0  # that tracing took
 
 
 def trace(

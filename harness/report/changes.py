@@ -31,6 +31,8 @@ _FATES = {
 def blocks(found: Changes) -> Iterator[Block]:
     yield Heading(f"From {_named(found.old)} to {_named(found.new)}", 2)
     yield Paragraph(_tally(found.changes), "lead")
+    if found.unloaded:
+        yield Paragraph(f"The new revision could not load {in_words(found.unloaded, 12)}.")
     if found.old.guessed or found.new.guessed:
         yield Paragraph("No log gives these revisions' order, so @previous rests on file times.")
     footings = {(each.dataset, each.scope): each for each in found.footings}

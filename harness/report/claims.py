@@ -44,11 +44,12 @@ def is_about_winning(judged: JudgedClaim, view: View) -> bool:
 def in_text(claims: list[JudgedClaim], views: list[View]) -> Iterator[tuple[str, str]]:
     """Each claim, and what was found."""
     by_name = {view.dataset.name: view for view in views}
+    several = len(by_name.keys() | {claim.dataset for claim in claims}) > 1
     for claim in claims:
         p = "" if claim.p is None else f", p {p_value(claim.p)}"
-        figure = _figure(claim, by_name[claim.dataset])
+        figure = _figure(claim, by_name[claim.dataset]) if claim.dataset in by_name else None
         found = " ".join(filter(None, [figure and f"{figure}{p}.", claim.outlook]))
-        yield f"{claim.dataset}: " * (len(views) > 1) + claim.text, found
+        yield f"{claim.dataset}: " * several + claim.text, found
 
 
 def _figure(claim: JudgedClaim, view: View) -> str | None:

@@ -35,7 +35,7 @@ class FirstScreen:
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
     """The answer is to the spec's question, which need not be which model to use."""
-    first, several = datasets[0], len(datasets) > 1
+    first, several = datasets[0], len(spec.datasets) > 1
     recommendation = first.recommendation.text
     if several:
         recommendation = _on(first, recommendation)
@@ -61,7 +61,14 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
             facts = {"Without the sweep": recommendation} | facts
         elif asks_otherwise:
             answer, facts = str(facts.pop("Claims")), {"Which model": recommendation} | facts
+    facts = {"Not loaded": _not_loaded(summary, spec)} | facts
     return FirstScreen(Paragraph(answer, "lead"), _labelled(facts), picture, _labelled(in_use))
+
+
+def _not_loaded(summary: Summary, spec: Spec) -> str | None:
+    names = [each.name for each in summary.unloaded]
+    share = f"{len(names)} of the {len(spec.datasets)} datasets"
+    return f"These results lack {share}: {in_words(names, 8)}; see below." if names else None
 
 
 def _labelled(facts: dict[str, str | None]) -> list[Block]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from harness.metrics import METRICS
-from harness.numerals import number, score_scale
+from harness.numerals import in_words, number, score_scale
 from harness.report.blocks import Block, Bullets, Heading, Paragraph
 from harness.study.edits import Edit, by_part
 from harness.study.revisions import History, Revision, Score
@@ -17,6 +17,7 @@ def blocks(history: History) -> Iterator[Block]:
     for revision in history.revisions:
         yield Heading(_title(revision, again=revision.revision in seen))
         lines = [*edit_lines(revision.edits), *_score_lines(revision.scores)]
+        lines += [f"not loaded: {in_words(revision.unloaded, 12)}"] if revision.unloaded else []
         yield Bullets(lines if revision.kept else ["its files are missing or cannot be read"])
         seen.add(revision.revision)
     if not all(revision.logged for revision in history.revisions):

@@ -100,6 +100,9 @@ def _templates() -> jinja2.Environment:
 def _body(
     summary: Summary, datasets: list[View], spec: Spec, manifest: Manifest
 ) -> Iterator[Block]:
+    if summary.unloaded:
+        yield Heading("Datasets that did not load", 2)
+        yield Bullets([f"{each.name}: {each.reason}" for each in summary.unloaded])
     if summary.claims:
         yield from claims.section(summary.claims, datasets)
     if failures := summary.failures:

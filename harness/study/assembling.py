@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.arrays import Array
-from harness.data.distribution import bin_counts
 from harness.data.folds import Fold
 from harness.engine.jobs import Job
 from harness.engine.plan import CellPlan, GapPlan, ModelPlan, Plan, plan_gap
 from harness.engine.scheduler import Outcomes
 from harness.seeds import digest
+from harness.study.describing import Described
 from harness.study.manifest import Manifest
 from harness.study.protocol import Context, Protocol
 from harness.study.study import (
@@ -24,6 +24,7 @@ from harness.study.study import (
     SweepPoint,
     Timing,
     TracedGap,
+    Unloaded,
     whole,
 )
 
@@ -38,56 +39,41 @@ class Trained:
 
 
 def study_of(
-    plan: Plan,
     manifest: Manifest,
-    protocols: Mapping[str, Protocol],
+    described: Mapping[str, Described],
     trained: Trained,
     looks: Mapping[str, int],
+    unloaded: list[Unloaded],
 ) -> Study:
     """`looks` counts the specs scored on each holdout."""
     datasets = []
-    for dataset in plan.inputs:
-        protocol, data, holdout = (
-            protocols[dataset.name],
-            dataset.prepared.data,
-            dataset.prepared.holdout,
-        )
-        shifts = {
-            name: bin_counts(column, holdout.features[name])
-            for name, column in data.features.items()
-            if holdout is not None
-        }
-        own = {name: trained.models[dataset.name, name] for name in sorted(protocol.searches)}
-        gap = _traced_gap(trained.gaps.get(dataset.name), trained.outcomes)
-        failed = _gap_failure(trained.gaps.get(dataset.name), trained.outcomes)
-        datasets.append(DatasetStudy(protocol, own, gap, shifts, looks.get(dataset.name), failed))
-    return Study(manifest, datasets)
+    for name, each in described.items():
+        own = {model: trained.models[name, model] for model in sorted(each.protocol.searches)}
+        gap = _traced_gap(trained.gaps.get(name), trained.outcomes)
+        failed = _gap_failure(trained.gaps.get(name), trained.outcomes)
+        datasets.append(DatasetStudy(each.protocol, own, gap, each.shifts, looks.get(name), failed))
+    return Study(manifest, datasets, unloaded)
 
 
-def gap_plans(plan: Plan, protocols: Mapping[str, Protocol], models: Models) -> dict[str, GapPlan]:
-    """By dataset: what traces the gap between the baseline and the best of the other models."""
-    gaps, baseline = {}, plan.spec.baseline_name
+def gap_plan(plan: Plan, protocol: Protocol, models: Models) -> GapPlan | None:
+    """What traces the gap between the baseline and the best of the other models."""
+    name, baseline = protocol.name, plan.spec.baseline_name
     flattered = {model.name for model in plan.spec.models if model.may_have_seen_rows}
-    for name, protocol in protocols.items() if plan.spec.explain.importance_rows != 0 else ():
-        plans = {each.model.name: each for each in plan.models if each.dataset.name == name}
-        sign, metric = protocol.metric.sign, protocol.metrics[0]
-        merits = {
-            model: sign * np.mean([cell.scores[metric] for cell in cells])
-            for model in plans
-            if model not in flattered and (cells := models[name, model].finished)
-        }
-        # The holdout picks the rival, as it does for the headline. The folds show their gap.
-        later = {m: sign * own.scores[metric] for m in merits if (own := models[name, m].holdout)}
-        rivals = {model: merit for model, merit in (later or merits).items() if model != baseline}
-        if baseline in merits and rivals:
-            pair = [
-                model
-                for model in merits
-                if model in (baseline, max(rivals, key=rivals.__getitem__))
-            ]
-            winner, loser = sorted(pair, key=lambda model: -merits[model])
-            gaps[name] = plan_gap(plans[winner], plans[loser])
-    return gaps
+    plans = {each.model.name: each for each in plan.models_on(name)}
+    sign, metric = protocol.metric.sign, protocol.metrics[0]
+    merits = {
+        model: sign * np.mean([cell.scores[metric] for cell in cells])
+        for model in plans
+        if model not in flattered and (cells := models[name, model].finished)
+    }
+    # The holdout picks the rival, as it does for the headline. The folds show their gap.
+    later = {m: sign * own.scores[metric] for m in merits if (own := models[name, m].holdout)}
+    rivals = {model: merit for model, merit in (later or merits).items() if model != baseline}
+    if plan.spec.explain.importance_rows == 0 or baseline not in merits or not rivals:
+        return None
+    pair = [model for model in merits if model in (baseline, max(rivals, key=rivals.__getitem__))]
+    winner, loser = sorted(pair, key=lambda model: -merits[model])
+    return plan_gap(plans[winner], plans[loser])
 
 
 def _traced_gap(plan: GapPlan | None, outcomes: Outcomes) -> TracedGap | None:
@@ -108,6 +94,7 @@ def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> Mode
         return [cell_of(cell, fold, protocol, outcomes) for cell, fold in pairs]
 
     keys = [task.key for job in plan.jobs for task in job.tasks]
+    untuned = whole(cells(plan.untuned))
     return ModelStudy(
         name=plan.model.name,
         key=digest(protocol.name, plan.model.name, keys),
@@ -116,7 +103,8 @@ def model_study(plan: ModelPlan, protocol: Protocol, outcomes: Outcomes) -> Mode
         halves=_halves(plan, outcomes),
         holdout=_on_holdout(plan, protocol, outcomes),
         failures=[_failure(job, outcomes) for job in plan.jobs if job in outcomes.errors],
-        untuned_scores=[cell.scores[protocol.metrics[0]] for cell in whole(cells(plan.untuned))],
+        untuned_scores=[cell.scores[protocol.metrics[0]] for cell in untuned],
+        untuned_timings=[cell.timing for cell in untuned],
     )
 
 

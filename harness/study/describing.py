@@ -4,12 +4,16 @@ import os
 import platform
 import subprocess
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from harness.arrays import Array
 from harness.data.dataset import Dataset, hash_frame
+from harness.data.distribution import bin_counts
 from harness.data.prepare import Prepared
 from harness.data.sources import describe_source
 from harness.engine.environment import training_code, version
@@ -23,7 +27,7 @@ from harness.seeds import digest
 from harness.spec.document import Document
 from harness.spec.schema import Spec
 from harness.study.checksums import column_checksums
-from harness.study.manifest import RESULTS_FORMAT, Fingerprints, Manifest
+from harness.study.manifest import RESULTS_FORMAT, Checksums, Fingerprints, Manifest
 from harness.study.protocol import (
     Context,
     Description,
@@ -36,19 +40,29 @@ from harness.study.protocol import (
 _UNTRAINED = {"incumbent": "a column of existing scores", "fitted": "fitted elsewhere"}
 
 
-def protocols_of(plan: Plan) -> dict[str, Protocol]:
-    """By dataset, in the spec's order."""
-    plans = {(each.dataset.name, each.model.name): each for each in plan.models}
-    return {
-        dataset.name: _protocol(
-            dataset, [plans[dataset.name, model.name] for model in dataset.models], plan.spec
-        )
-        for dataset in plan.inputs
+@dataclass(frozen=True)
+class Described:
+    """All that a study and its manifest need of a dataset's columns, so that those can go."""
+
+    protocol: Protocol
+    fingerprints: Fingerprints
+    checksums: Checksums
+    shifts: dict[str, Array]  # as in `DatasetStudy`
+
+
+def describe_dataset(prepared: Prepared, plans: list[ModelPlan], spec: Spec) -> Described:
+    shifts = {
+        name: bin_counts(column, prepared.holdout.features[name])
+        for name, column in prepared.data.features.items()
+        if prepared.holdout is not None
     }
+    protocol = _protocol(prepared, plans[0].dataset, plans, spec)
+    return Described(protocol, _fingerprints(prepared), column_checksums(prepared), shifts)
 
 
-def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Protocol:
-    prepared = dataset.prepared
+def _protocol(
+    prepared: Prepared, dataset: DatasetInput, plans: list[ModelPlan], spec: Spec
+) -> Protocol:
     segments = {column: _levels(values) for column, values in prepared.groups.items()}
 
     def context(data: Dataset) -> Context:
@@ -61,7 +75,7 @@ def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Prot
         return Context(data.rows, data.y, data.weights_or_ones, data.units, times, truth, own, ids)
 
     return Protocol(
-        about=_description(dataset, plans, spec),
+        about=_description(prepared, dataset, plans, spec),
         metrics=dataset.metrics,
         quantile=spec.quantile,
         rows=context(prepared.data),
@@ -78,7 +92,7 @@ def _protocol(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Prot
             )
             for model in dataset.models
         },
-        features={model.name: list(model.data.features) for model in dataset.models},
+        features={model.name: model.data.features for model in dataset.models},
         dropped=[name for name in prepared.spec.drop if name not in prepared.spec.keep]
         + [r.column for r in prepared.remarks if r.column and r.kind == "set_aside"],
     )
@@ -88,8 +102,10 @@ def _levels(values: pd.Series) -> Levels:
     return Levels(list(values.cat.categories), values.cat.codes.to_numpy(np.int32))
 
 
-def _description(dataset: DatasetInput, plans: list[ModelPlan], spec: Spec) -> Description:
-    prepared, data, repeats = dataset.prepared, dataset.prepared.data, dataset.folds[-1].repeat + 1
+def _description(
+    prepared: Prepared, dataset: DatasetInput, plans: list[ModelPlan], spec: Spec
+) -> Description:
+    data, repeats = prepared.data, dataset.folds[-1].repeat + 1
     return Description(
         name=dataset.name,
         task=data.task,
@@ -147,21 +163,23 @@ def _model_description(plan: ModelPlan, spec: Spec) -> ModelDescription:
         cells=len(plan.tuned_jobs),
         fits=fits + sum(len(halves.job.tasks) for halves in plan.halves) + len(plan.untuned),
         learns=adapter.learns,
-        boosted=adapter.boosted and plan.model.data is plan.dataset.prepared.data,
+        boosted=adapter.boosted and plan.model.data == plan.dataset.data,
         surrogate=config.surrogate.name if config.surrogate else None,
         exact=config.exact,
     )
 
 
-def fingerprints(prepared: Prepared) -> Fingerprints:
+def _fingerprints(prepared: Prepared) -> Fingerprints:
     holdout = None if prepared.holdout is None else prepared.holdout.fingerprint
     context = pd.concat([prepared.context, prepared.groups], axis=1)
     return Fingerprints(prepared.data.fingerprint, holdout, hash_frame(context))
 
 
-def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:
+def manifest_of(
+    plan: Plan, described: Mapping[str, Described], document: Document, folder: Path
+) -> Manifest:
     spec = plan.spec.model_dump(mode="json", fallback=repr)
-    data = {dataset.name: fingerprints(dataset.prepared) for dataset in plan.inputs}
+    data = {name: each.fingerprints for name, each in described.items()}
     code = {kind: training_code(environment) for kind, environment in plan.environments.items()}
     versions = {k: v for each in plan.environments.values() for k, v in each.versions.items()}
     finals = defaultdict[str, dict[str, str]](dict)
@@ -182,7 +200,7 @@ def manifest_of(plan: Plan, document: Document, folder: Path) -> Manifest:
         python=platform.python_version(),
         commit=_commit(document.folder),
         hardware=this_machine(),
-        columns={each.name: column_checksums(each.prepared) for each in plan.inputs},
+        columns={name: each.checksums for name, each in described.items()},
     )
 
 

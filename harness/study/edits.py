@@ -89,6 +89,8 @@ def _added_and_removed(opening: str, old: list[Any], new: list[Any]) -> Iterator
 
 
 def _data_edits(old: Manifest, new: Manifest, rows: tuple[RowCounts, RowCounts]) -> Iterator[Edit]:
+    yield from (Edit("data", n, f"{n}: no longer loads") for n in new.unloaded if n in old.data)
+    yield from (Edit("data", n, f"{n}: now loads") for n in old.unloaded if n in new.data)
     for name in (name for name in new.data if name in old.data):
         before, after, found = old.data[name], new.data[name], []
         was, now = (side.columns.get(name, Checksums({}, {})) for side in (old, new))

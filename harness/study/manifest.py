@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.errors import InputError, listed, unknown
 from harness.files import as_json
 from harness.machine import Machine
 
@@ -30,7 +31,7 @@ class Manifest:
     format: int
     revision: str
     spec: dict[str, Any]  # resolved, as JSON holds it
-    data: dict[str, Fingerprints]
+    data: dict[str, Fingerprints]  # of the datasets that loaded
     code: dict[str, str]  # by kind of model
     versions: dict[str, str]
     spec_file: str  # relative to the results folder
@@ -40,6 +41,20 @@ class Manifest:
     commit: str | None
     hardware: Machine
     columns: dict[str, Checksums] = field(default_factory=dict)  # by dataset; 0.2.0 kept none
+
+    @property
+    def unloaded(self) -> list[str]:
+        return [each["name"] for each in self.spec["datasets"] if each["name"] not in self.data]
+
+    def chosen_dataset(self, name: str | None, option: str) -> str:
+        """The dataset that the user means by giving `name`, or none, for `option`."""
+        if name is None and len(self.spec["datasets"]) > 1:
+            raise InputError(f"name one of the run's datasets with {option}: {listed(self.data)}.")
+        if name in self.unloaded:
+            raise InputError(f"{name} did not load in this run; mend it, and run the spec again.")
+        if name is not None and name not in self.data:
+            raise unknown("dataset", name, self.data)
+        return name or next(iter(self.data))
 
     def to_bytes(self) -> bytes:
         return as_json(self)

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import pickle
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -23,14 +24,14 @@ _ORIGIN = ".origin"  # the spec's absolute path, kept apart so that the manifest
 _SETTINGS = ".settings"  # models' settings, if a spec from Python has some that JSON would alter
 
 
-def origin_files(spec: Spec, document: Document) -> dict[str, bytes]:
+def origin_files(spec: Spec, document: Document, manifest: Manifest) -> dict[str, bytes]:
     """What the manifest cannot hold."""
     files = {_ORIGIN: os.fsencode(document.path)}
     settings = [{"params": model.params, "native": model.native} for model in spec.models]
     if repr(json.loads(as_json(settings))) != repr(settings):
         files[_SETTINGS] = pickle.dumps(settings)
     for dataset in spec.datasets:
-        if dataset.frame is not None:
+        if dataset.frame is not None and dataset.name in manifest.data:
             frame = RawTable.of(dataset.frame).frame.apply(_for_parquet)
             files[_frame_file(dataset.name)] = frame.to_parquet(index=False)
     return files
@@ -41,15 +42,15 @@ def stored_origin(folder: Path) -> list[Path]:
     return [folder / _ORIGIN, folder / _SETTINGS, *folder.glob("frames/*.parquet")]
 
 
-def input_files(spec: Spec, home: Path) -> list[Path]:
-    names = [d.path for d in spec.datasets] + [
-        d.holdout for d in spec.datasets if is_file(d.holdout)
-    ]
+def input_files(datasets: Iterable[DatasetSpec], home: Path) -> list[Path]:
+    names = [name for d in datasets for name in (d.path, d.holdout if is_file(d.holdout) else None)]
     return [home / Path(name).expanduser() for name in names if name]
 
 
-def recorded_spec(folder: Path, manifest: Manifest) -> tuple[Spec, Document]:
-    """The spec as it was run, with its paths resolved as they were."""
+def recorded_spec(
+    folder: Path, manifest: Manifest, needed: Collection[str]
+) -> tuple[Spec, Document]:
+    """The spec as it was run, with its paths as they were. The `needed` datasets must be there."""
     content = copy.deepcopy(manifest.spec)
     for dataset in content["datasets"]:
         if not DatasetSpec.model_validate(dataset).sources:  # it was a DataFrame
@@ -61,7 +62,7 @@ def recorded_spec(folder: Path, manifest: Manifest) -> tuple[Spec, Document]:
         content["models"] = [m | own for m, own in zip(content["models"], settings, strict=True)]
     document = Document(str(folder / "manifest.json"), home, content)
     spec = document.validate(Spec, content)
-    for path in input_files(spec, home):
+    for path in input_files((each for each in spec.datasets if each.name in needed), home):
         if not path.exists():
             raise InputError(f"the run's data is no longer at {path}; run its spec again.")
     return spec, document
@@ -70,7 +71,7 @@ def recorded_spec(folder: Path, manifest: Manifest) -> tuple[Spec, Document]:
 def current_spec(folder: Path, manifest: Manifest) -> tuple[Spec, Document]:
     """The spec's file as it is now, or else the spec as it was run."""
     path = spec_file(folder, manifest)
-    return load_spec(path) if path.is_file() else recorded_spec(folder, manifest)
+    return load_spec(path) if path.is_file() else recorded_spec(folder, manifest, manifest.data)
 
 
 def spec_file(folder: Path, manifest: Manifest) -> Path:

@@ -34,6 +34,7 @@ class Revision:
     kept: bool  # its files can still be read
     scores: list[Score]
     edits: list[Edit]  # since the last kept revision before it
+    unloaded: list[str]  # the datasets of its spec that did not load
 
 
 @dataclass(frozen=True)
@@ -125,4 +126,5 @@ def _revision(
         kept=own is not None,
         scores=own.scores if own else [],
         edits=edits,
+        unloaded=own.manifest.unloaded if own else [],
     )

@@ -88,9 +88,10 @@ def _read(folder: Path) -> Scored:
 
 
 def scored_of(study: Study) -> Scored:
+    loaded = [spec for spec in study.spec.datasets if spec.name in study.manifest.data]
     datasets = {
         spec.name: _dataset(spec, own.protocol.about, _on_folds(own), _on_holdout(own))
-        for spec, own in zip(study.spec.datasets, study.datasets, strict=True)
+        for spec, own in zip(loaded, study.datasets, strict=True)
     }
     return Scored(study.manifest, study.spec, datasets)
 
@@ -140,7 +141,7 @@ def _from_tables(folder: Path, manifest: Manifest) -> Scored:
     held = pd.DataFrame(summary["holdout"]).rename(columns={"n": "n_test"})
     held = held.assign(repeat=0, fold=0, n_train=0, status="ok")
     datasets = {}
-    for dataset in spec.datasets:
+    for dataset in (each for each in spec.datasets if each.name in abouts):
         about, holdout = abouts[dataset.name], None
         own = folds[folds["dataset"] == dataset.name]
         cv = _with_predictions(_scoring(own), folder / "predictions.parquet", dataset, about)

@@ -93,6 +93,7 @@ class ModelStudy:
     failures: list[Failure]
     # In a suite: the ranked metric at its library's defaults, by fold of the first repeat.
     untuned_scores: list[float] = field(default_factory=list)
+    untuned_timings: list[Timing] = field(default_factory=list)
 
     @property
     def finished(self) -> list[Cell]:
@@ -129,10 +130,19 @@ class DatasetStudy:
         return np.concatenate([cell.predictions for fold, cell in pairs if fold.repeat == 0])
 
 
+@dataclass(frozen=True)
+class Unloaded:
+    """A dataset of the spec that the run had to do without."""
+
+    name: str
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     manifest: Manifest
-    datasets: list[DatasetStudy]  # in the spec's order
+    datasets: list[DatasetStudy]  # those that loaded, in the spec's order
+    unloaded: list[Unloaded] = field(default_factory=list)
 
     @cached_property
     def spec(self) -> Spec:

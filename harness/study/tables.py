@@ -1,11 +1,16 @@
 """A study as the tabular result files."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from harness.arrays import Array
 from harness.data.folds import Fold
@@ -13,7 +18,7 @@ from harness.files import as_csv
 from harness.models.predictor import prediction_columns
 from harness.records import as_plain
 from harness.search.history import TrialResult
-from harness.study.protocol import Context, Protocol
+from harness.study.protocol import Protocol
 from harness.study.study import Cell, Failure, Study
 
 _PLACE = ["dataset", "model", "repeat", "fold"]
@@ -30,6 +35,16 @@ _TRIAL = [
 
 
 PlacedCell = tuple[Protocol, str, Fold, Cell | Failure]  # with its model's name
+
+
+@dataclass(frozen=True)
+class _Predicted:
+    """A part of a file of predictions, before it becomes a table, which is far larger."""
+
+    place: dict[str, Any]
+    protocol: Protocol
+    fold: Fold | None  # None for the holdout
+    outputs: Array
 
 
 def table_files(study: Study) -> dict[str, bytes]:
@@ -49,8 +64,7 @@ def cell_files(cells: Iterable[PlacedCell]) -> dict[str, bytes]:
             place = _place(protocol, model, fold)
             timings.append(place | _timing_row(cell))
             trials += [place | _trial_row(trial) for trial in cell.search.trials]
-            rows = protocol.rows.take(fold.test)
-            predictions.append(_predictions(place, protocol, rows, cell.predictions))
+            predictions.append(_Predicted(place, protocol, fold, cell.predictions))
     return {
         "folds.csv": _fold_file(folds),
         "timings.csv": as_csv(pd.DataFrame(timings, columns=None if timings else _PLACE)),
@@ -89,14 +103,13 @@ def _sweep_rows(study: Study) -> Iterator[dict[str, Any]]:
                     yield {"value": str(point.value), **row}
 
 
-def _holdout_predictions(study: Study) -> Iterator[pd.DataFrame]:
+def _holdout_predictions(study: Study) -> Iterator[_Predicted]:
     for dataset in study.by_name:
         protocol = dataset.protocol
         for model in dataset.models.values():
             if protocol.holdout and model.holdout:
                 place = {"dataset": protocol.name, "model": model.name}
-                table = _predictions(place, protocol, protocol.holdout, model.holdout.predictions)
-                yield table.assign(row=table["row"] - protocol.holdout_start)
+                yield _Predicted(place, protocol, None, model.holdout.predictions)
 
 
 def _place(protocol: Protocol, model: str, fold: Fold) -> dict[str, Any]:
@@ -118,12 +131,13 @@ def _as_text(params: dict[str, Any]) -> str:
     return json.dumps(params, sort_keys=True, default=as_plain)
 
 
-def _predictions(
-    place: dict[str, Any], protocol: Protocol, rows: Context, outputs: Array
-) -> pd.DataFrame:
+def _predictions(part: _Predicted) -> pa.Table:
     """Classes are under `label` and `predicted_label`; numbers under `target` and `prediction`."""
-    labels = protocol.about.labels
-    table = pd.DataFrame(place | {"row": rows.source_rows, "target": rows.y})
+    place, protocol, outputs = part.place, part.protocol, part.outputs
+    rows = protocol.rows.take(part.fold.test) if part.fold else protocol.holdout
+    assert rows is not None
+    labels, first_row = protocol.about.labels, 0 if part.fold else protocol.holdout_start
+    table = pd.DataFrame(place | {"row": rows.source_rows - first_row, "target": rows.y})
     if rows.ids is not None:
         table.insert(len(place) + 1, "id", np.strings.decode(rows.ids))
     columns = prediction_columns(outputs, labels)
@@ -132,9 +146,18 @@ def _predictions(
         columns = columns.rename(columns={"prediction": "predicted_label"})
     if protocol.about.task == "binary":
         table["prediction"] = outputs[:, 1]
-    return pd.concat([table, columns], axis=1)
+    table = pd.concat([table, columns], axis=1)
+    return pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
 
 
-def _parquet(parts: list[pd.DataFrame]) -> bytes:
-    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*_PLACE, "row"])
-    return bytes(table.to_parquet())
+def _parquet(parts: list[_Predicted]) -> bytes:
+    """One model at a time: every dataset's classes add columns, so the whole can be vast."""
+    if not parts:
+        return bytes(pd.DataFrame(columns=[*_PLACE, "row"]).to_parquet())
+    examples = {part.protocol.name: part for part in parts}.values()
+    schema = pa.unify_schemas([_predictions(part).schema for part in examples])
+    with parquet.ParquetWriter(buffer := io.BytesIO(), schema) as writer:
+        for _, own in groupby(parts, lambda part: (part.protocol.name, part.place["model"])):
+            tables = [schema.empty_table(), *map(_predictions, own)]
+            writer.write_table(pa.concat_tables(tables, promote_options="default"))
+    return buffer.getvalue()

@@ -22,7 +22,7 @@ from harness.report import why
 from harness.report.render import report_files
 from harness.report.view import views
 from harness.study.study import Study
-from tests.helpers import loans, outcomes_of, plan_of, trained
+from tests.helpers import data_of, loans, outcomes_of, plan_of, trained
 
 PAIR = [{"name": "line"} | LINE, {"name": "trees"} | booster(rounds=60, learning_rate=0.2)]
 UNTUNED = {"search": {"trials": 0}}
@@ -113,10 +113,10 @@ def test_a_forests_blur_uses_no_held_out_label(monkeypatch):
     frame = loans().assign(grade=lambda rows: np.digitize(rows.debt, [-0.5, 0.5]).astype(str))
     frame["grade"] = "class " + frame["grade"]
     plan = plan_of(frame, "grade", {"keep": ["debt"]}, models=[{"name": "f"} | forest()], **UNTUNED)
-    cell, data = plan.models[0].cells[0], plan.inputs[0].prepared.data
+    cell, data = plan.models[0].cells[0], data_of(plan)
 
     def blur():
-        batch = Batch(data.fingerprint, cell.job.config, [cell.probe], {})
+        batch = Batch("data", data.fingerprint, cell.job.config, [cell.probe], {})
         return batch.run(data).results[cell.probe.key].blur.parts
 
     first, fold = blur(), cell.probe.fit.encode.rows.fold
@@ -158,9 +158,9 @@ def test_a_stored_study_says_the_same(tmp_path, smoothed):
 def test_the_trace_uses_no_held_out_label():
     x, noise = numbers(600)
     plan = plan_of(x.assign(y=x.a.abs() + noise), models=PAIR, **UNTUNED)
-    gap, data = plan_gap(*plan.models), plan.inputs[0].prepared.data
+    gap, data = plan_gap(*plan.models), data_of(plan)
     known = outcomes_of(plan.jobs + gap.jobs[:-1], plan.datasets).results
-    batch = Batch(data.fingerprint, gap.jobs[-1].config, [gap.trace], known)
+    batch = Batch("data", data.fingerprint, gap.jobs[-1].config, [gap.trace], known)
     first, second = (batch.run(d).results[gap.trace.key] for d in (data, replace(data, y=noise)))
     assert first.folds[0].shift.any()
     assert all((a.shift == b.shift).all() for a, b in zip(first.folds, second.folds, strict=True))

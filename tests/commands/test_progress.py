@@ -7,8 +7,8 @@ from harness.commands import progress as bars
 
 def shown(**options):
     console = Console(file=io.StringIO(), force_jupyter=False, **options)
-    with bars.progress(console, count=3, work=4) as advance:
-        advance(1)
+    with bars.progress(console, count=3, work=4) as tally:
+        tally.advance(1)
     return console.file.getvalue()
 
 

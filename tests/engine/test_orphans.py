@@ -52,9 +52,10 @@ def test_dask_drops_a_killed_clients_data_and_processes():
         def left():
             (on_worker,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
             names = [*on_worker, *cluster.scheduler.plugins, *cluster.scheduler.worker_plugins]
+            names += cluster.scheduler.task_metadata  # the data
             return [name for name in names if name.startswith("harness")]
 
         with running([*RUN, "--scheduler", cluster.scheduler_address]) as process:
-            wait_until(lambda: len(left()) == 3)
+            wait_until(lambda: len(left()) == 4)
             kill_in_a_fit(process)
             wait_until(lambda: not left(), 30)

@@ -53,9 +53,11 @@ def scored(model, frame=LOANS, entry=None, **dataset):
         "holdout": "later.csv",
     } | dataset
     models = [{"name": "old", "fitted": "model.joblib"} | (entry or {})]
-    (own,) = load(*load_spec(spec_of(datasets=[dataset], models=models))).plan.models
-    outputs = pd.concat([own.model.data.features, own.model.holdout.features]).to_numpy()
-    return outputs, " ".join(remark.text for remark in own.dataset.prepared.remarks)
+    loaded = load(*load_spec(spec_of(datasets=[dataset], models=models)))
+    (own,), views = loaded.plan.inputs[0].models, loaded.plan.datasets.read("loans")
+    outputs = pd.concat(views[part.fingerprint].features for part in (own.data, own.holdout))
+    remarks = loaded.protocols["loans"].about.remarks
+    return outputs.to_numpy(), " ".join(remark.text for remark in remarks)
 
 
 @pytest.mark.parametrize(
@@ -111,9 +113,9 @@ def test_a_model_of_an_array_takes_the_columns_in_the_order_of_features():
 
 
 def test_an_export_is_scored_as_it_met_its_holdout():
-    (first,) = plan_of(LOANS[:200], "status", {"positive": "good"}, models=["linear"]).models
-    datasets = {first.final.job.data: first.model.data}
-    packaged = outcomes_of([first.final.job], datasets).of(first.final.package)
+    plan = plan_of(LOANS[:200], "status", {"positive": "good"}, models=["linear"])
+    final = plan.models[0].final
+    packaged = outcomes_of([final.job], plan.datasets).of(final.package)
     Path("model.joblib").write_bytes(packaged.content.tobytes())
     expected = load_model("model.joblib").predict_frame(X)["probability_bad"]
     assert scored(None)[0][:, 1] == pytest.approx(expected.to_numpy())

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold
 
-from tests.helpers import loans, outcomes_of, plan_of, trained
+from tests.helpers import data_of, loans, outcomes_of, plan_of, trained
 
 SEARCH = {
     "trials": 6,
@@ -48,7 +48,7 @@ def test_test_rows_never_steer_tuning(model, monkeypatch):
     rng = np.random.default_rng(0)
     frame = loans().assign(town=rng.choice(list("abcdefghijklmnopqrst"), 400))
     plan = plan_of(frame, "status", models=[model], search=SEARCH)
-    cell, data = plan.models[0].cells[0], plan.inputs[0].prepared.data
+    cell, data = plan.models[0].cells[0], data_of(plan)
     test = plan.inputs[0].folds[0].test
     hold_folds(monkeypatch, [(np.setdiff1d(np.arange(400), test), test)])
     y, features = data.y.copy(), data.features.copy()
