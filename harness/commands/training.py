@@ -74,7 +74,7 @@ class Trainer:
         scheduler: Scheduler,
         on_end: Callable[[Job], None] = _ignore,
     ) -> None:
-        """`stages` is by dataset. Those with the longest jobs go first; a finished one is not read."""
+        """`stages` is by dataset. That with the longest job goes first."""
         later = {name: self._unfinished(own, scheduler, on_end) for name, own in stages.items()}
         first = {name: jobs for name, own in later.items() if (jobs := next(own, None))}
         todo = [job for jobs in first.values() for job in jobs]

@@ -14,7 +14,7 @@ Stages = Iterator[list[Job]]  # of one dataset; the next is asked for once all o
 
 
 class Feed:
-    """A dataset is open from its first job to its last. One more than there are workers can be open."""
+    """A dataset is open until its last job ends. With N workers, at most N + 1 are open."""
 
     def __init__(
         self, scheduler: Scheduler, executor: Executor, store: DatasetStore, on_end: OnEnd
