@@ -96,9 +96,9 @@ class InProcess:
         pass
 
 
-def outcomes_of(jobs, datasets):
+def outcomes_of(jobs, datasets, executor=None):
     """The jobs are of one dataset. `datasets` is a plan's store, or data by fingerprint."""
-    scheduler, executor, name = Scheduler(None), InProcess(), jobs[0].dataset
+    scheduler, executor, name = Scheduler(None), executor or InProcess(), jobs[0].dataset
     executor.hold(name, datasets if isinstance(datasets, dict) else datasets.read(name))
     queue = scheduler.start(jobs, count(), executor)
     while queue.running:

@@ -61,8 +61,8 @@ def _run(trainer: Trainer, folder: Path) -> None:
     for name, protocol in loaded.protocols.items():
         for remark in protocol.about.remarks:
             console.print(f"{name}: {remark.text}")
-    for name, problem in loaded.problems.items():
-        console.print(f"The run goes on without {name}, which cannot be loaded. {problem}")
+    for name, why in loaded.problems.items():
+        console.print(f"The run goes on without {name}, which cannot be loaded. {why}")
     manifest, started = loaded.manifest(folder), time.perf_counter()
     origin = origin_files(loaded.spec, loaded.document, manifest)
     tracker = Tracker(manifest, list(loaded.protocols.values()), folder, trainer.spare_core)

@@ -102,7 +102,7 @@ class DaskExecutor:
         except Exception as error:  # such as a worker without harness
             self._client.close()
             raise InputError(f"cannot use the cluster at {address}: {error}") from None
-        self._batches: dict[distributed.Future, Batch] = {}
+        self._batches: dict[distributed.Future[Outcome], Batch] = {}
         self._ended = distributed.as_completed(loop=self._client.loop)
 
     def n_workers(self) -> int:

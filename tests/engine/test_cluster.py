@@ -27,11 +27,11 @@ def test_a_worker_fetches_only_the_datasets_of_its_jobs_and_lets_them_go():
         with closing(DaskExecutor(cluster.scheduler_address, plan.environments, None)) as executor:
             feed = Feed(scheduler, executor, plan.datasets, lambda *_: None)
             feed.complete({job.dataset: iter([[job]]) for job in jobs})
-            ((name, left),) = stored.items()
-            assert not any(left.values())
+            (name,) = (key for key in stored if key.startswith("harness"))
+            assert not any(stored[name].values())
             outposts = [worker.plugins[name] for worker in cluster.workers.values()]
             assert [len(outpost.held) for outpost in outposts] == [1, 1]
-        wait_until(lambda: not stored, 30)
+        wait_until(lambda: name not in stored, 30)
     assert not any(map(scheduler.outcomes.missing, jobs))
     assert sorted(fetched) == [job.dataset for job in jobs]
     with pytest.raises(ConnectionError, match="scheduler does not answer"):

@@ -5,12 +5,11 @@ import pytest
 
 from harness.analysis.summarising import summarise
 from harness.commands.report import judged_files
-from harness.engine.scheduler import Scheduler
 from harness.engine.training import Screen
 from harness.models.lightgbm import LightGBM
 from harness.search.proposals import propose
 from harness.spec.schema import Range
-from tests.helpers import InProcess, loans, outcomes_of, plan_of, trained
+from tests.helpers import InProcess, data_of, loans, outcomes_of, plan_of, trained
 
 BOOSTERS = ["scratch_gbm", "sklearn_gbm", "hist_gbm", "xgboost", "lightgbm"]
 SPACE = {
@@ -66,7 +65,7 @@ def test_the_report_names_the_surrogate_and_shows_shared_time_apart(study):
 def test_a_screening_score_comes_again_from_the_settings_beside_it(study):
     plan = plan_of(loans(), "status", models=["xgboost"], search=SEARCH)
     screen = plan.models[0].cells[0].predict.fit.tune.screen
-    data = plan.datasets[screen.encode.rows.data]
+    data = data_of(plan)
     folds = screen.inner.folds(screen.encode, screen.encode.rows.of(data, screen.encode.seed)[0])
     for trial in study.datasets[0].models["xgboost"].cells[0].search.trials:
         assert -folds.trace(trial.screening_params, n_folds=1).loss == trial.screening_score
@@ -121,10 +120,10 @@ def test_the_rate_rises_with_the_distance_that_the_data_needs():
 def test_jobs_wait_for_the_shared_screening_and_for_nothing_more():
     plan = plan_of(loans(), "status", models=["lightgbm", "xgboost"], search=SEARCH)
     jobs = [model.cells[0].job for model in plan.models]
-    executor, waiting = InProcess(plan.datasets), []
+    executor, waiting = InProcess(), []
     run_next = executor.next_outcome
     executor.next_outcome = lambda: waiting.append(len(executor.waiting)) or run_next()
-    Scheduler(None).complete(jobs, executor, lambda *_: None)
+    outcomes_of(jobs, plan.datasets, executor)
     assert waiting == [1, 2, 1]
 
 
