@@ -74,16 +74,16 @@ def many_cells(cells, folder):
 
 
 def many_datasets(count, folder):
-    """Each has 10,000 rows of 200 features, which take 16 MB."""
-    X = np.random.default_rng(0).normal(size=(200, 10_000))
+    """Each has 20,000 rows of 100 features, which take 16 MB."""
+    X = np.random.default_rng(0).normal(size=(100, 20_000))
     for n in range(count):
         columns = {f"x{i}": x + n for i, x in enumerate(X)} | {"y": X[0] + X[1] + X[2] + X[3] > 0}
         parquet.write_table(pa.table(columns), folder / f"{n}.parquet", use_dictionary=False)
+    # The checks for leaks, groups and drift would only take time.
+    keys = {"target": "y", "keep": list(columns)[:-1], "group": False, "time": False}
     spec = {
         "name": "datasets",
-        "datasets": [
-            {"name": f"d{n}", "path": f"{n}.parquet", "target": "y"} for n in range(count)
-        ],
+        "datasets": [{"name": f"d{n}", "path": f"{n}.parquet"} | keys for n in range(count)],
         "cv": {"folds": 2},
         "explain": {"importance_rows": 0},
         "models": ["constant"],
