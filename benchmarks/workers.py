@@ -26,6 +26,7 @@ from harness.commands.console import make_console
 from harness.commands.loading import Loaded, load
 from harness.commands.report import judged_files
 from harness.commands.training import Trainer
+from harness.engine.cache import Cache
 from harness.engine.jobs import Batch, Outcome
 from harness.engine.plan import CellPlan, GapPlan, ModelPlan, plan_gap
 from harness.engine.scheduler import Scheduler
@@ -204,6 +205,21 @@ def worker_costs(loaded: Loaded) -> tuple[float, Seconds, float]:
         return start, warm_up, min(map(empty, configs.values()))
 
 
+def parent_cost(study: Study) -> float:
+    """Of storing and scoring one cell: the mean over each model's first."""
+
+    def keep(protocol, cell):
+        for part in (cell.search, cell.predictions, cell.effects, cell.training_score):
+            Cache(Path(scratch)).put("part", part)  # a cell has a file for each of its tasks
+        rows = protocol.rows.take(protocol.folds[0].test)
+        for metric in map(protocol.metric_for, protocol.metrics):
+            metric(rows.y, cell.predictions, rows.unequal_weights)
+
+    firsts = [(d.protocol, model.cells[0]) for d in study.datasets for model in d.models.values()]
+    with tempfile.TemporaryDirectory() as scratch:
+        return fmean(timed(keep, *first) for first in firsts)
+
+
 def ending_costs(study: Study) -> tuple[float, float, float]:
     """Of the report, and of a log in a new embedded store: its start, and all that follows."""
     manifest, protocols = study.manifest, [each.protocol for each in study.datasets]
@@ -225,7 +241,7 @@ def ending_costs(study: Study) -> tuple[float, float, float]:
         return report, log_start, time.perf_counter() - started
 
 
-def measure(folder: Path, study: Study, in_parent: float) -> tuple[Loaded, dict, Costs]:
+def measure(folder: Path, study: Study) -> tuple[Loaded, dict, Costs]:
     start = timed(subprocess.run, [sys.executable, "-c", "import harness.commands.run"], check=True)
     started = time.perf_counter()
     loaded = load(
@@ -236,6 +252,7 @@ def measure(folder: Path, study: Study, in_parent: float) -> tuple[Loaded, dict,
     stages, tasks = task_graph(loaded, study)  # with the keys, as a run needs them too
     start += time.perf_counter() - started
     second_read = {name: timed(loaded.plan.datasets.take, name) for name in stages}
+    in_parent = parent_cost(study)
     costs = Costs(tasks, start, second_read, *worker_costs(loaded), in_parent, *ending_costs(study))
     return loaded, stages, costs
 
@@ -285,18 +302,12 @@ def main() -> None:
     parser.add_argument(
         "--measured", nargs="*", default=[], metavar="WORKERS=SECONDS", help="Of earlier runs."
     )
-    parser.add_argument(
-        "--per-batch",
-        type=float,
-        default=0.005,
-        help="The parent's seconds to hand out one batch of tasks, and to store and score it.",
-    )
     given = parser.parse_args()
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # a benchmark must not write to a team's server
     study = Study.read(given.folder / STUDY_FILE)
     if any(model.failures for dataset in study.datasets for model in dataset.models.values()):
         sys.exit("Some of this run's fits failed, and so have no times.")
-    loaded, stages, costs = measure(given.folder, study, given.per_batch)
+    loaded, stages, costs = measure(given.folder, study)
     real = {int(n): float(seconds) for n, seconds in (each.split("=") for each in given.measured)}
     real |= {n: real_seconds(spec_file(given.folder, study.manifest), n) for n in given.check}
     print_table(loaded, stages, costs, sorted({*given.workers, *real}), real)
