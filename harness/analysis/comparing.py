@@ -51,6 +51,7 @@ def compare_revisions(
         footings=footings,
         changes=changes,
         gate=None if fail_if_worse is None else gate(changes, fail_if_worse),
+        unloaded=new.manifest.unloaded,
     )
 
 

@@ -81,3 +81,5 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         console.print(claims.tally(summary.claims, where="in the report"))
     for judged, (text, found) in zip(listed, claims.in_text(listed, datasets), strict=True):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
+    for each in summary.unloaded:
+        console.print(f"Not loaded, and so not in the results: {each.name}: {each.reason}")
