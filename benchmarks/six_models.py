@@ -48,9 +48,9 @@ def run(name, folds, side, args):
         folder.mkdir(parents=True)
         (out / name / "spec.yaml").write_text(yaml.safe_dump(spec))
         path = {"PYTHONPATH": str(args.released.resolve())} if side == "released" else {}
-        command = [sys.executable, "-m", "harness", "run", "spec.yaml", "--quiet"]
+        command = [sys.executable, "-m", "harness", "run", "spec.yaml"]
         started = time.perf_counter()
-        subprocess.run(command, cwd=out / name, env=os.environ | path, check=True)
+        subprocess.check_output(command, cwd=out / name, env=os.environ | path)
         record.write_text(f"{time.perf_counter() - started:.1f}")
     board = json.loads((folder / name / "summary.json").read_text())["leaderboard"]
     errors = {r["model"]: 1 - r["mean"] if r["metric"] == "auc" else r["mean"] for r in board}

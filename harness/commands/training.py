@@ -14,6 +14,7 @@ from harness.commands.loading import Loaded
 from harness.commands.progress import Tally, progress
 from harness.engine.cache import Cache
 from harness.engine.feed import Feed, Stages
+from harness.engine.forecast import job_seconds
 from harness.engine.jobs import Job, Outcome
 from harness.engine.local import LocalExecutor, default_workers
 from harness.engine.scheduler import Executor, Outcomes, Scheduler
@@ -81,15 +82,15 @@ class Trainer:
         if not todo:
             self.spare_core.set()
             return
-        order = sorted(first, key=lambda name: self._work(first[name][0]), reverse=True)
+        order = sorted(first, key=lambda name: job_seconds(first[name][0]), reverse=True)
         with (
             closing(self._executor(todo)) as executor,
-            progress(self.console, len(todo), sum(map(self._work, todo))) as tally,
+            progress(self.console, len(todo), sum(map(job_seconds, todo))) as tally,
         ):
 
             def note(job: Job, outcome: Outcome | None) -> None:
                 self._note_outcome(job, outcome)
-                tally.advance(self._work(job))
+                tally.advance(job_seconds(job))
                 on_end(job)
                 self._note_load(tally.jobs_left)
 
@@ -103,7 +104,7 @@ class Trainer:
     ) -> Stages:
         """Longest first, and without the jobs that the cache has, which end at once."""
         for jobs in stages:
-            todo = sorted(scheduler.recall(jobs), key=self._work, reverse=True)
+            todo = sorted(scheduler.recall(jobs), key=job_seconds, reverse=True)
             left = set(todo)
             for job in (job for job in jobs if job not in left):
                 on_end(job)
@@ -113,7 +114,7 @@ class Trainer:
     def _counted(self, first: list[Job], later: Stages, tally: Tally) -> Stages:
         yield first
         for jobs in later:
-            tally.expect(len(jobs), sum(map(self._work, jobs)))
+            tally.expect(len(jobs), sum(map(job_seconds, jobs)))
             yield jobs
 
     def _note_outcome(self, job: Job, outcome: Outcome | None) -> None:
@@ -126,12 +127,6 @@ class Trainer:
     def _note_load(self, jobs_left: int) -> None:
         if self.scheduler or min(jobs_left, self.workers or 0) < joblib.cpu_count():
             self.spare_core.set()
-
-    def _work(self, job: Job) -> float:
-        """A guess at a job's time: long ones start first, and the time left is estimated by it."""
-        data, config = job.outline, job.config
-        size = (data.n_values + 50_000) * max(1, len(data.labels) - 1)
-        return float(size * (config.adapter.cost * job.trains + 0.01) * (1 + config.trials / 10))
 
     def _executor(self, jobs: list[Job]) -> Executor:
         plan, timeout = self.loaded.plan, self.loaded.spec.cell_timeout

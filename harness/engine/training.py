@@ -56,8 +56,8 @@ class InnerProtocol:
     def metric_for(self, data: Dataset) -> Metric:
         return get_metric(self.metric, data.task, self.quantile)
 
-    def folds(self, encode: Encode, train: Dataset) -> InnerFolds:
-        return InnerFolds(train, encode.config, self.metric_for(train), self.n_folds, encode.seed)
+    def folds(self, train: Dataset, config: ModelConfig, seed: int) -> InnerFolds:
+        return InnerFolds(train, config, self.metric_for(train), self.n_folds, seed)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Screen(Task[Screened]):
 
     def run(self, data: Dataset, result_of: ResultOf) -> Screened:
         started = time.perf_counter()
-        folds = self.inner.folds(self.encode, result_of(self.encode).train)
+        folds = self.inner.folds(result_of(self.encode).train, self.encode.config, self.encode.seed)
         screening = screen(folds)
         return Screened(screening, time.perf_counter() - started, folds.library_seconds)
 
@@ -110,7 +110,7 @@ class Tune(Task[Tuned]):
         shared = result_of(self.screen) if self.screen else None
         shared_seconds = shared.seconds if shared else 0.0
         defaults, started = encoded.training.defaults, time.perf_counter()
-        folds = self.inner.folds(self.encode, encoded.train)
+        folds = self.inner.folds(encoded.train, config, self.encode.seed)
         tuning = tune(folds, defaults, shared.screening if shared else None)
         named = tuning.params | config.fixed
         return Tuned(

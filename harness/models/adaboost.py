@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from harness.arrays import Array
-from harness.models.base import Booster, Sample, booster_defaults
+from harness.models.base import Booster, Cost, Sample, booster_defaults
 from harness.models.estimator import Estimator
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
@@ -29,7 +29,7 @@ class AdaBoost(Estimator, Booster):
     }
     first_trials: ClassVar[tuple[Params, ...]] = ({}, {"max_depth": 1}, {"max_depth": 7})
     takes_missing = False
-    cost = 10.0
+    cost = Cost(1e-3, 150e-9)
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
         from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor

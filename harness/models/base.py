@@ -45,10 +45,20 @@ class Setup:
         return self.params["loss"] in (None, "squared_error", "log_loss")
 
 
+@dataclass(frozen=True)
+class Cost:
+    """Rough seconds for one tree at typical settings, or for the fit of a model without trees."""
+
+    each_tree: float
+    each_value: float  # of the training rows x features
+    measured: bool = True
+
+
 class Surrogate(ABC):
     """A quick stand-in for a model on the inner folds. It only helps to choose the settings."""
 
     name: ClassVar[str]  # as a report calls it
+    cost: ClassVar[Cost]
     screens_as: ClassVar[str | None] = None  # the kind of model whose screening this one shares
 
     @abstractmethod
@@ -86,7 +96,7 @@ class Model(ABC):
     native_file: ClassVar[str | None] = None  # the file name for `save_native`
     refused_in_names: ClassVar[str] = r'[\[\]{}":,\s\x00-\x1f]'  # of the features in that file
     modules: AbstractContextManager[object] | None = None  # where a loaded export's team code is
-    cost: ClassVar[float] = 1.0  # time against LightGBM's, roughly: slow cells start first
+    cost: ClassVar[Cost] = Cost(0.05, 5e-6, measured=False)
     fitted: ClassVar[tuple[str, ...]] = ()  # the attributes that `fit` leaves for `predict`
 
     def __init__(self, setup: Setup) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import missing_extra
-from harness.models.base import Booster, Sample, Setup, booster_defaults
+from harness.models.base import Booster, Cost, Sample, Setup, booster_defaults
 from harness.models.calibration import base_rates, smoothed_log
 from harness.models.estimator import Estimator
 from harness.models.native import check_names, check_needs, names_in
@@ -35,7 +35,7 @@ class CatBoost(Estimator, Booster):
     libraries = ("catboost",)
     supports_monotonic = True
     rounds_name = "iterations"
-    cost = 6.0
+    cost = Cost(5e-4, 10e-9)
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
         from catboost import CatBoostClassifier, CatBoostRegressor

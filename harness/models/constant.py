@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from harness.arrays import Array
-from harness.models.base import Model, Sample
+from harness.models.base import Cost, Model, Sample
 
 
 class Constant(Model):
-    cost = 0.0
+    cost = Cost(0.0, 0.0)
     fitted = ("value",)
 
     def fit(self, train: Sample) -> None:

@@ -19,7 +19,6 @@ class Custom(Estimator):
 
     libraries = ("sklearn",)
     has_knobs = False
-    cost = 5.0
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
         return self._assemble, self.setup.params

@@ -7,12 +7,13 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.metrics import as_output
-from harness.models.base import Sample, Setup, Surrogate
+from harness.models.base import Cost, Sample, Setup, Surrogate
 from harness.models.estimator import n_drawn
 
 
 class ForestSurrogate(Surrogate):
     name: ClassVar[str] = "a compiled twin of the forest"
+    cost: ClassVar[Cost] = Cost(5e-5, 35e-9)
 
     def can_imitate(self, setup: Setup) -> bool:
         unusual = setup.params["max_leaves"] or setup.monotonic or setup.native

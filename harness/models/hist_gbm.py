@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, ClassVar
 
-from harness.models.base import Booster, Sample, booster_defaults
+from harness.models.base import Booster, Cost, Sample, booster_defaults
 from harness.models.estimator import Estimator
 from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
@@ -23,7 +23,7 @@ class HistGBM(Estimator, Booster):
     surrogate = ScratchSurrogate(columns_by_split=True)
     rounds_name = "max_iter"
     unused_native = ("validation_fraction", "n_iter_no_change", "tol", "scoring")
-    cost = 3.0
+    cost = Cost(7e-4, 13e-9)
 
     def _fit(self, train: Sample) -> None:
         """Left alone, it would bin the rows again for every trial and every warm start."""

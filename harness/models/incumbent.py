@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.metrics import METRICS, as_output
-from harness.models.base import Model, Sample
+from harness.models.base import Cost, Model, Sample
 
 
 class Incumbent(Model):
@@ -18,7 +18,7 @@ class Incumbent(Model):
 
     libraries = ("sklearn.linear_model",)
     learns = False
-    cost = 0.0
+    cost = Cost(0.0, 0.0)
     fitted = ("curve",)
 
     @classmethod

@@ -10,7 +10,7 @@ import numpy as np
 from harness.arrays import Array
 from harness.metrics import as_output
 from harness.models import lightgbm_native
-from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
+from harness.models.base import Booster, Cost, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration
 from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.spec.knobs import Params
@@ -46,6 +46,7 @@ class LightGBM(Booster):
     native_file = "model.lightgbm.txt"
     supports_monotonic = True
     surrogate = ScratchSurrogate(softmax_factor="K / (K - 1)")
+    cost = Cost(8e-5, 4.5e-9)
     fitted = ("booster",)
 
     def fit(self, train: Sample) -> None:

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from harness.models.base import Sample
+from harness.models.base import Cost, Sample
 from harness.models.estimator import Estimator
 from harness.spec.knobs import Params
 from harness.spec.schema import Range, Space
@@ -16,7 +16,7 @@ class Linear(Estimator):
     library_defaults: ClassVar[Params] = {}
     libraries = ("sklearn.linear_model",)
     takes_missing = False
-    cost = 0.1
+    cost = Cost(5e-3, 200e-9)
     fitted = (*Estimator.fitted, "low", "high", "mean", "spread")
 
     def _build(self, train: Sample) -> None:

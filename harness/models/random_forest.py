@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.metrics import as_output
-from harness.models.base import Sample
+from harness.models.base import Cost, Sample
 from harness.models.estimator import Estimator, n_drawn
 from harness.models.forest_surrogate import ForestSurrogate
 from harness.spec.knobs import Params
@@ -44,7 +44,7 @@ class RandomForest(Estimator):
     libraries = ("sklearn.ensemble", "numba")
     supports_monotonic = True
     surrogate = ForestSurrogate()
-    cost = 3.0
+    cost = Cost(1e-3, 110e-9)
 
     @classmethod
     def defaults_for(cls, n_classes: int, n_features: int) -> Params:

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Array
 from harness.errors import InputError
-from harness.models.base import Booster, Sample, Setup, booster_defaults
+from harness.models.base import Booster, Cost, Sample, Setup, booster_defaults
 from harness.models.native import check_names, check_needs
 from harness.spec.knobs import LOSSES, Params
 
@@ -28,7 +28,7 @@ class ScratchGBM(Booster):
     losses_without_monotonic = ()
     check_is_complete = True
     shares_screening = True
-    cost = 0.4
+    cost = Cost(6e-5, 1.4e-9)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from harness.arrays import Array
-from harness.models.base import Sample, Setup, Surrogate
+from harness.models.base import Cost, Sample, Setup, Surrogate
 from harness.models.scratch_gbm import ScratchGBM
 from harness.spec.knobs import Params
 
@@ -15,6 +15,7 @@ class ScratchSurrogate(Surrogate):
     """Its fields are the ways in which a library differs from the scratch GBM."""
 
     name: ClassVar[str] = "the scratch GBM"
+    cost: ClassVar[Cost] = ScratchGBM.cost
     screens_as: ClassVar[str] = "scratch_gbm"
 
     columns_by_split: bool = False  # it draws columns for each split, not for each tree

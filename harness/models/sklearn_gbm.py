@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from harness.models.base import Booster, Setup, booster_defaults
+from harness.models.base import Booster, Cost, Setup, booster_defaults
 from harness.models.estimator import Estimator, n_drawn
 from harness.models.native import check_needs
 from harness.models.scratch_surrogate import ScratchSurrogate
@@ -23,7 +23,7 @@ class SklearnGBM(Estimator, Booster):
         columns_by_split=True, first_order_splits=True, softmax_factor="K / (K - 1)"
     )
     unused_native = ("validation_fraction", "tol", "criterion")
-    cost = 12.0
+    cost = Cost(4e-4, 65e-9)
 
     def _class_and_settings(self, n_features: int) -> tuple[Any, dict[str, Any]]:
         from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor

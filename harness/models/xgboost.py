@@ -12,7 +12,7 @@ import numpy as np
 from harness.arrays import Array
 from harness.errors import InputError
 from harness.metrics import as_output
-from harness.models.base import Booster, Sample, Setup, booster_defaults, huber_delta
+from harness.models.base import Booster, Cost, Sample, Setup, booster_defaults, huber_delta
 from harness.models.calibration import Calibration, log_softmax
 from harness.models.native import check_names, check_needs, names_in
 from harness.models.scratch_surrogate import ScratchSurrogate
@@ -55,7 +55,7 @@ class XGBoost(Booster):
     refused_in_names = r"[\[\]<\x00-\x1f]"
     supports_monotonic = True
     surrogate = ScratchSurrogate(min_hessian=1.0, softmax_factor="2")
-    cost = 1.5
+    cost = Cost(1e-4, 7e-9)
     fitted = ("booster",)
 
     def fit(self, train: Sample) -> None:

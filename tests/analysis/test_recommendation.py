@@ -127,7 +127,7 @@ def test_parts_add_up():
         "space": {
             "rounds": 30,
             "max_depth": [1, 2, 6],
-            "learning_rate": {"low": 0.01, "high": 0.5},
+            "learning_rate": [0.01, 0.1, 0.5],
             "colsample": {"low": 0.2, "high": 1.0},
         },
     }

@@ -127,9 +127,8 @@ def test_each_search_is_an_optuna_study_whose_best_trial_is_the_chosen_one(resul
         overruled += study.best_value > rows["screening_score"].min()
     assert overruled  # by the full runs
     assert study.direction.name == "MINIMIZE"
-    assert study.best_trial.distributions["learning_rate"] == (
-        optuna.distributions.FloatDistribution(0.02, 0.5, log=True)
-    )
+    assert set(study.best_trial.distributions) == {"max_depth", "min_samples_leaf"}
+    assert 0.02 <= study.best_params["learning_rate"] <= 0.5
     swept = results.optuna_study("<i>ours</i>", at=0.1)
     assert set(swept.best_params) == {"max_depth", "min_samples_leaf"}
 

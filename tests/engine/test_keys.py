@@ -25,7 +25,7 @@ def changed(before, after):
     return {kind for kind in before if before[kind] != after[kind]}
 
 
-EVERY = {"Tune", "Predict", "Probe", "ScoreTrainingRows", "Package"}
+EVERY = {"Screen", "Tune", "Predict", "Probe", "ScoreTrainingRows", "Package"}
 
 
 @pytest.mark.parametrize(

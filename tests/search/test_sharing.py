@@ -66,7 +66,8 @@ def test_a_screening_score_comes_again_from_the_settings_beside_it(study):
     plan = plan_of(loans(), "status", models=["xgboost"], search=SEARCH)
     screen = plan.models[0].cells[0].predict.fit.tune.screen
     data = data_of(plan)
-    folds = screen.inner.folds(screen.encode, screen.encode.rows.of(data, screen.encode.seed)[0])
+    encode = screen.encode
+    folds = screen.inner.folds(encode.rows.of(data, encode.seed)[0], encode.config, encode.seed)
     for trial in study.datasets[0].models["xgboost"].cells[0].search.trials:
         assert -folds.trace(trial.screening_params, n_folds=1).loss == trial.screening_score
         assert trial.chosen or trial.params == trial.screening_params
