@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from harness.analysis.summary import Summary
-from harness.report import across, back_test, business, claims, evidence, fairness, sweeps
+from harness.report import claims, evidence
 from harness.report.view import View, views
 from harness.spec.schema import Spec
 
@@ -56,7 +56,12 @@ def _on_holdout(view: View) -> Table:
 
 
 def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
+    from harness.report import across, back_test, business, fairness, sweeps  # and Matplotlib
+
     datasets = views(summary)
+    if summary.ranks and len(datasets) >= across.MANY:
+        console.print(table(*across.in_brief(summary.ranks, summary.baseline)), soft_wrap=False)
+        datasets = []  # the report has each one
     for view in datasets:
         console.print(_on_folds(view), soft_wrap=False)
         if view.rests_on_holdout:
@@ -70,10 +75,11 @@ def show_summary(console: Console, summary: Summary, spec: Spec) -> None:
         if spec.sweep and (answer := sweeps.answer(view, spec.sweep.over)):
             console.print(answer)
     if summary.ranks:
-        console.print(across.answer(summary.ranks, summary.baseline))
-    for judged, (text, found) in zip(
-        summary.claims, claims.in_text(summary.claims, datasets), strict=True
-    ):
+        console.print(across.conclusion(summary.ranks, summary.baseline))
+    listed = summary.claims if datasets else []
+    if summary.claims and not listed:
+        console.print(claims.tally(summary.claims, where="in the report"))
+    for judged, (text, found) in zip(listed, claims.in_text(listed, datasets), strict=True):
         console.print(f"{judged.verdict.upper()}: {text}; {found}")
     for each in summary.unloaded:
         console.print(f"Not loaded, and so not in the results: {each.name}: {each.reason}")

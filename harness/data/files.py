@@ -29,7 +29,7 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> R
         raise unknown(f"file in {path.parent}:", path.name, siblings)
     suffixes = {suffix.lower() for suffix in path.suffixes}
     try:
-        if suffixes & {".parquet", ".pq"}:
+        if is_parquet(path):
             frame = pd.read_parquet(path)
             named = [name for name in frame.index.names if name and name not in frame]
             return RawTable.of(frame.reset_index(named) if named else frame)
@@ -42,6 +42,10 @@ def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> R
         raise
     except Exception as error:  # each reader has its own family of errors
         raise InputError(f"{path.name}: {error}") from error
+
+
+def is_parquet(path: Path) -> bool:
+    return any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes)
 
 
 def _text(path: Path) -> str:
@@ -116,12 +120,14 @@ def _read_delimited(text: str, reading: Reading, expected: Collection[str]) -> R
 
 
 def _separator(lines: list[str]) -> str:
-    import clevercsv
-
     if re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0]):  # as R's write.table has it
         return " "
     middle = lines[len(lines) // 4 :][:30]  # clear of titles, and small: detection is slow
     sample = "\n".join(middle[: max(2, 20_000 // len(middle[0]))])[:50_000]
+    if "," in lines[0] and not any(other in sample for other in _SEPARATORS if other != ","):
+        return ","
+    import clevercsv  # slow to import
+
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect and dialect.delimiter:
         return str(dialect.delimiter)

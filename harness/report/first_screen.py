@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 from harness.analysis.summary import Summary
 from harness.numerals import in_words, seconds
-from harness.report import across, back_test, business, claims, fairness, figures, sweeps, why
+from harness.report import (
+    across,
+    back_test,
+    business,
+    claims,
+    fairness,
+    figures,
+    ranks,
+    sweeps,
+    why,
+)
 from harness.report.blocks import Block, Figure, Paragraph
 from harness.report.view import View
 from harness.spec.schema import Spec
@@ -32,6 +42,13 @@ class FirstScreen:
     picture: list[Block]
     in_use: list[Block]  # below the picture
 
+    @property
+    def is_across(self) -> bool:
+        """It is about all the datasets, and not the first."""
+        return any(
+            isinstance(each, Figure) and ranks.DIAGRAM in each.files for each in self.picture
+        )
+
 
 def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScreen:
     """The answer is to the spec's question, which need not be which model to use."""
@@ -42,13 +59,13 @@ def first_screen(summary: Summary, datasets: list[View], spec: Spec) -> FirstScr
     about_time = {judged.claim.metric for judged in summary.claims} == {"fit_seconds"}
     answer_sweep = sweeps.answer_on_time if about_time else sweeps.answer
     swept = answer_sweep(first, spec.sweep.over) if spec.sweep else None
-    over_all = across.answer(summary.ranks, summary.baseline) if summary.ranks else None
     tally = claims.tally(summary.claims) if summary.claims else None
     of_all = {"Claims": tally, "Doubts": _doubts(summary, datasets, spec)}
 
-    if summary.ranks and over_all and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
-        answer, facts = over_all, across.facts(datasets, summary.ranks) | of_all
-        picture = [across.picture(summary.ranks, first)]
+    if summary.ranks and len(datasets) >= _LEADS_WITH_THE_TEST and not swept:
+        answer = across.answer(summary.ranks, summary.baseline)
+        facts = across.facts(datasets, summary.ranks, summary.across) | of_all
+        picture: list[Block] = [ranks.diagram(summary.ranks, first)]
         in_use = {}
     else:
         facts = _facts(first) | {"Other datasets": _others(datasets[1:])} | of_all
@@ -169,11 +186,14 @@ def _doubts(summary: Summary, views: list[View], spec: Spec) -> str:
         models = in_words(list(dict.fromkeys(seen.model for seen in detected)), 3)
         several = f"{models} may have seen the development rows; see below."
         doubts.insert(0, detected[0].text if len(detected) == len(views) == 1 else several)
+    if summary.ranks and (unranked := ranks.exceptions(summary.ranks)):
+        doubts.insert(0, unranked)
     if summary.failures:
         models = in_words(list(dict.fromkeys(failure.model for failure in summary.failures)), 3)
-        doubts.insert(0, f"{len(summary.failures)} fits of {models} failed; see below.")
+        fits = "1 fit" if len(summary.failures) == 1 else f"{len(summary.failures)} fits"
+        doubts.insert(0, f"{fits} of {models} failed; see below.")
     doubts += filter(None, [why.dominant_features(views)])
-    doubts += _about_the_tails(views[0])
+    doubts += _about_the_tails(views)
     doubts += _about_the_tuning(views[0]) if len(views) < _LEADS_WITH_THE_TEST else []
     if spec.sweep and (details := views[0].dataset.details):
         doubts += filter(None, [sweeps.at_ceiling(details, spec.sweep.over)])
@@ -195,9 +215,18 @@ def _about_the_data(views: list[View]) -> Iterator[str]:
         yield f"See the {len(warnings)} warning(s) under Data and protocol."
 
 
-def _about_the_tails(view: View) -> list[str]:
-    own = [(model, found) for model, drawn in view.drawn.items() for found in drawn.findings]
-    return [f"{model} {found.text}." for model, found in own if found.kind == "heavy_tail"][:1]
+def _about_the_tails(views: list[View]) -> list[str]:
+    tails = [
+        (view.name, f"{model} {found.text}.")
+        for view in views
+        for model, drawn in view.drawn.items()
+        for found in drawn.findings
+        if found.kind == "heavy_tail"
+    ]
+    if len(views) == 1 or not tails:
+        return [text for _, text in tails[:1]]
+    names = in_words(list(dict(tails)), 3)
+    return [f"On {names}, one row carries much of the error, so intervals there may be too narrow."]
 
 
 def _about_the_tuning(view: View) -> Iterator[str]:
@@ -225,4 +254,4 @@ def _picture(view: View, spec: Spec) -> Iterator[Block]:
             f"line shows a model that beats {view.baseline}."
         )
         caption += " Leads in the shaded band are too small to matter." * bool(spec.margin)
-        yield Figure(figures.leads(view, spec.margin), caption)
+        yield Figure(figures.leads(view, spec.margin), caption, files=["leads"])

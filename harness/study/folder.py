@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
-from harness.files import as_json, write_atomically
+from harness.files import as_json, file_sha256, write_atomically
 from harness.records import as_record
 from harness.spec.schema import Spec
 from harness.study.manifest import RESULTS_FORMAT, Manifest
@@ -25,6 +25,13 @@ _ALWAYS = (
 )
 _WITH_HOLDOUT, _WITH_SWEEP = ("holdout.csv", "holdout_predictions.parquet"), ("sweep.csv",)
 _RESULT_FILES = (*_ALWAYS, *_WITH_HOLDOUT, *_WITH_SWEEP)
+_FOR_ONE_DATASET = ("score_table.csv", "score_table.tex", "figures/leads.svg")
+_FIGURES = (
+    *("leads", "critical_difference", "relative_error", "pareto", "tuning"),
+    *("lead_by_rows", "lead_by_noise", "lead_by_categories"),
+)
+# A report writes those of these that it has. Earlier revisions keep none: they can be redrawn.
+PAPER_FILES = {*_FOR_ONE_DATASET, *(f"figures/{n}.{k}" for n in _FIGURES for k in ("svg", "pdf"))}
 _RECEIPTS = ".written"  # for each file that harness wrote here, the hashes that it may have
 
 Say = Callable[[str], None]
@@ -66,10 +73,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def result_files(spec: Spec) -> list[str]:
-    """The names that a run of this spec writes."""
+    """The names that a run of this spec may write."""
     held = any(dataset.holdout for dataset in spec.datasets)
     optional = [*(_WITH_HOLDOUT if held else ()), *(_WITH_SWEEP if spec.sweep else ())]
-    return [*_ALWAYS, LOG_FILE, *optional]
+    for_papers = sorted(PAPER_FILES) if len(spec.datasets) > 1 else _FOR_ONE_DATASET
+    return [*_ALWAYS, LOG_FILE, *optional, *for_papers]
 
 
 def own_files(folder: Path) -> dict[str, list[str]]:
@@ -81,9 +89,10 @@ def own_files(folder: Path) -> dict[str, list[str]]:
         names = result_files(Spec.model_validate(read_manifest(folder).spec))
     except ValueError:
         return {}
+    names = [name for name in names if name not in PAPER_FILES]  # earlier versions wrote none
     if not read_log(folder):  # a file of that name is then someone else's
         names.remove(LOG_FILE)
-    return {name: [_hash(folder / name)] for name in names if (folder / name).is_file()}
+    return {name: [file_sha256(folder / name)] for name in names if (folder / name).is_file()}
 
 
 def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
@@ -91,6 +100,8 @@ def check_free(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()
     own, inputs = own_files(folder), {path.resolve() for path in inputs}
     for name in [*names, *own]:
         path = folder / name
+        if path.parent.is_file():  # where a folder is needed
+            path, name = path.parent, ""
         if path.resolve() in inputs or (path.exists() and name not in own):
             whose = "the spec reads it" if path.resolve() in inputs else "harness did not write it"
             raise InputError(
@@ -138,13 +149,21 @@ def keep_in_history(folder: Path, revision: str) -> None:
     partial.rename(kept)
 
 
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
 def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[str] = ()) -> None:
     """Receipts go first and the manifest last, so that a kill leaves no file unaccounted for."""
-    check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE)])
+    # A copy of a folder may lack the receipts, but to write the same bytes again loses nothing.
+    changed = [
+        name for name in PAPER_FILES & files.keys() if not _holds(folder / name, files[name])
+    ]
+    check_free(folder, [name for name in files if name in (*_RESULT_FILES, LOG_FILE, *changed)])
     own = own_files(folder)
     for name in own.keys() & {*files, *remove}:
         path = folder / name
-        if path.is_file() and (found := _hash(path)) not in own[name]:
+        if path.is_file() and (found := file_sha256(path)) not in own[name]:
             write_atomically(
                 kept := folder / "history/edited" / found[:8] / name, path.read_bytes()
             )
@@ -158,8 +177,3 @@ def rewrite(folder: Path, files: dict[str, bytes], say: Say, remove: Collection[
         write_atomically(folder / name, files[name])
     left = {name: hashes for name, hashes in (own | new).items() if name not in remove}
     write_atomically(folder / _RECEIPTS, as_json(left))
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
