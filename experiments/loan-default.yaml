@@ -4,7 +4,6 @@ datasets:
   - credit_data
   - {name: loan_book, rows: 3000} # synthetic, with known true probabilities
 cv: {folds: 5, repeats: 2}
-search: {trials: 10}
 models: [random_forest, scratch_gbm, sklearn_gbm, hist_gbm, xgboost, lightgbm]
 explain: {bias_variance: 1, importance_rows: 600}
 claims:
