@@ -96,7 +96,7 @@ def _distributions(search: SearchHistory, space: Space) -> dict[str, BaseDistrib
             dimension = space[knob]
         else:
             dimension = _spanning(values)
-        if len(set(map(repr, values))) > 1 or (knob in space and knob not in search.paced):
+        if knob not in search.paced and (knob in space or len(set(map(repr, values))) > 1):
             distributions[knob] = _distribution(dimension)
     return distributions
 

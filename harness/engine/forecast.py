@@ -61,7 +61,7 @@ def _total(seconds: dict[str, float], tasks: Iterable[Task[Any]]) -> float:
 def _distance(data: Dataset, inner: InnerProtocol) -> float:
     """How far boosting goes on this data, which decides the rounds and so most of the time."""
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:_PILOT_ROWS])
-    return pilot_distance(inner.folds(data.take(rows), _PILOT, seed=0), 1.0, ceiling=200)
+    return pilot_distance(inner.folds(data.take(rows), _PILOT, seed=0), 0.2, ceiling=200)
 
 
 def _slowness() -> float:

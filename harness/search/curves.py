@@ -57,7 +57,10 @@ def should_stop(curve: Curve, params: Params, config: ModelConfig, bar: float) -
         curve.abandoned = _best_case_of_forest(curve, params["rounds"]) > bar
     elif config.early_stopping:
         rate, improved = params["learning_rate"], curve.rounds[curve.valid.index(curve.loss)]
-        if curve.rounds[-1] - improved >= (params["patience"] or _patience(rate, improved)):
+        # Accuracy stays flat until the first row changes class, and that is no stall.
+        has_moved = min(curve.valid) < max(curve.valid)
+        patience = (has_moved and params["patience"]) or _patience(rate, improved)
+        if curve.rounds[-1] - improved >= patience:
             return True
         curve.abandoned = _best_case_of_booster(curve, rate, params["rounds"]) > bar
     return curve.abandoned

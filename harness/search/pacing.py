@@ -83,9 +83,14 @@ def find_pace(folds: InnerFolds) -> Pace:
 
 def pilot_distance(folds: InnerFolds, highest_rate: float, ceiling: int) -> float:
     """How far the defaults go, at a high rate, before they stop gaining on one fold."""
+    start = inside(folds.defaults, folds.config.space) | {"rounds": ceiling}
     rate = min(_MOST_SPEED_UP * min(highest_rate, folds.defaults["learning_rate"]), 1.0)
-    pilot = inside(folds.defaults, folds.config.space) | {"learning_rate": rate, "rounds": ceiling}
-    return float(rate * folds.trace(pilot, n_folds=1).best_rounds)
+    rounds = folds.trace(start | {"learning_rate": rate}, n_folds=1).best_rounds
+    distance = rate * rounds
+    if rounds == ceiling and (top := min(highest_rate, 1.0)) > rate:  # the rounds ran out first
+        further = top * folds.trace(start | {"learning_rate": top}, n_folds=1).best_rounds
+        distance = max(distance, further)
+    return float(distance)
 
 
 def rate_for(distance: float, ceiling: int) -> float:

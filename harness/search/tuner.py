@@ -56,7 +56,7 @@ def most_fits(config: ModelConfig, inner_folds: int) -> int:
     if config.has_rounds:
         finalists = _n_finalists(config) + (0 if config.adapter.boosted else 1)
         on_all_folds += min(config.trials, finalists)
-    return 1 + is_paced(config.shared or config) + config.trials + on_all_folds * inner_folds
+    return 1 + 2 * is_paced(config.shared or config) + config.trials + on_all_folds * inner_folds
 
 
 def tune(folds: InnerFolds, defaults: Params, shared: Screening | None = None) -> Tuning:

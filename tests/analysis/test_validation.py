@@ -17,6 +17,7 @@ from harness.analysis.summarising import summarise
 from harness.analysis.summary_file import from_json, to_json
 from harness.commands.report import judged_files
 from harness.data.generators import loan_book
+from harness.files import write_atomically
 from harness.report.render import report_files
 from harness.study.protocol import Context
 from harness.study.scored import read_scored
@@ -103,7 +104,7 @@ def test_mlflow_ranks_no_score_that_knows_the_rows(summary):
 def test_revisions_are_compared_on_the_holdout_alone_for_such_a_score(study, summary, tmp_path):
     files = {"study.npz": study.to_bytes(), "manifest.json": study.manifest.to_bytes()}
     for name, content in (files | judged_files(summary, study.manifest)).items():
-        (tmp_path / name).write_bytes(content)
+        write_atomically(tmp_path / name, content)
     scored = read_scored(tmp_path)
     changes = compare_revisions(scored, scored, 0).changes
     assert [each.scope for each in changes if each.model == "in_sample"] == ["holdout"]

@@ -24,7 +24,7 @@ spec = spec_of(
     datasets=[{"name": "loans", "frame": polars.from_pandas(loans()), "target": "status"}],
     models=["sklearn_gbm", {"name": "faulty", "model": "tests.faulty:Faulty"}],
     cv={"folds": 2, "inner_folds": 2},
-    search={"trials": 0, "space": {"rounds": 5}},
+    search={"trials": 0, "space": {"rounds": 200}},
     explain={"importance_rows": 0},
 )
 """

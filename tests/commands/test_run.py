@@ -100,7 +100,7 @@ def test_only_new_cells_are_trained_and_earlier_evidence_stays(folder):
 
 def test_keys_follow_library_versions_and_a_models_code(folder, monkeypatch):
     def key_of(model):
-        return plan_of(loans(), "status", models=[model]).jobs[0].tasks[0].key
+        return plan_of(loans(), "status", models=[model]).models[0].cells[0].predict.key
 
     Path("ours.py").write_text("from helping import Model")
     Path("helping.py").write_text("from sklearn.naive_bayes import GaussianNB as Model")

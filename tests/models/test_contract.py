@@ -10,7 +10,6 @@ import pytest
 from harness.metrics import METRICS
 from harness.models.pipeline import ModelConfig, TrainingSet
 from harness.models.registry import MODELS
-from harness.search.curves import checkpoints
 from tests.helpers import prepared
 
 STAGED = [kind for kind in MODELS if "rounds" in MODELS[kind].defaults]
@@ -75,7 +74,7 @@ def test_depth_8_is_not_capped_at_31_leaves(kind):
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize("kind", [kind for kind in STAGED if MODELS[kind].boosted])
 def test_a_round_count_means_the_same_in_tuning_and_in_the_refit(kind, task):
-    data, rounds = data_for(task, 300), checkpoints(1, 60, 2)
+    data, rounds = data_for(task, 300), [1, 2, 4, 8, 16, 32, 60]
     training = TrainingSet.of(
         data, ModelConfig(kind, quick(kind, rounds=60, subsample=0.7, colsample=0.7)), seed=0
     )

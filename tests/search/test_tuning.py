@@ -107,3 +107,17 @@ def test_without_trials_it_still_stops_early_unless_told_not_to():
     assert cell(early_stopping=False, params={"rounds": 700}).rounds == 700
     short, long = (cell(params={"patience": n}).search.curves.rounds[-1] for n in (2, 300))
     assert short < 300 < long
+
+
+def test_patience_waits_for_accuracy_to_leave_the_base_rate():
+    frame = loans(900).assign(status=lambda f: np.where(f["debt"] > 0.8, "bad", "good"))
+    space = {"learning_rate": {"low": 0.01, "high": 0.02}, "max_depth": [2, 3], "patience": 5}
+    found = cells(frame, metric="accuracy", search={"trials": 2, "space": space})
+    assert min(cell.scores["accuracy"] for cell in found) > 0.9
+
+
+def test_with_few_rounds_the_rate_can_reach_the_top_of_its_range():
+    frame = loans(600).assign(status=lambda f: f["debt"] + 1.01 * f["income"].fillna(1))
+    space = {"learning_rate": {"low": 0.01, "high": 0.6}, "rounds": 5, "max_depth": [2, 3]}
+    found = cells(frame, search={"trials": 2, "space": space})
+    assert [cell.params["learning_rate"] for cell in found] == [0.6] * 3

@@ -7,7 +7,6 @@ import pytest
 import harness
 from harness.commands.loading import load
 from harness.spec.loading import load_spec
-from harness.study.describing import manifest_of
 from harness.study.origin import recorded_spec
 from tests.helpers import cli
 
@@ -81,9 +80,9 @@ def test_a_spec_from_python_may_name_a_suite_and_claim_about_a_member():
 
 def test_the_manifest_holds_the_members_and_outlives_the_suite():
     loaded = load(*load_spec(write("{suite: pair}")))
-    manifest = manifest_of(loaded.plan, loaded.document, Path())
+    manifest = loaded.manifest(Path())
     by_name = load(*load_spec(write("loans", "iris")))
-    assert manifest.revision == manifest_of(by_name.plan, by_name.document, Path()).revision
+    assert manifest.revision == by_name.manifest(Path()).revision
     Path("datasets.yaml").unlink()
     assert recorded_spec(Path(), manifest)[0].datasets == loaded.spec.datasets
 
