@@ -2,8 +2,9 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from queue import PriorityQueue, SimpleQueue
+from queue import Empty, PriorityQueue, SimpleQueue
 
 import joblib
 import psutil
@@ -44,7 +45,12 @@ class LocalExecutor:
         return not self._ended.empty()
 
     def next_outcome(self) -> tuple[Batch, Outcome]:
-        return self._ended.get().result()
+        # Once Polars is imported, Ctrl-C no longer breaks into a wait that has no time limit.
+        while True:
+            with suppress(Empty):
+                ended = self._ended.get(timeout=1)
+                break
+        return ended.result()
 
     def _run_first(self) -> tuple[Batch, Outcome]:
         _, batch = self._waiting.get()

@@ -26,7 +26,9 @@ _PACED = ("learning_rate", "rounds")
 
 @dataclass(frozen=True)
 class Pace:
-    speed_up: float  # one factor for all trials, so that their low-fidelity runs keep their order
+    # One of each for all trials, so that their low-fidelity runs keep their order.
+    speed_up: float  # divides the rounds
+    rate_factor: float
     paced: Params  # the rate and the ceiling of rounds, where Optuna does not propose them
 
     def low_fidelity(self, params: Params, config: ModelConfig) -> Params:
@@ -38,14 +40,16 @@ class Pace:
             )
         counts = [knob for knob in ("rounds", "patience") if params[knob]]
         fewer = {knob: math.ceil(params[knob] / self.speed_up) for knob in counts}
-        return fewer | {"learning_rate": self.speed_up * params["learning_rate"]}
+        return fewer | {"learning_rate": round(self.rate_factor * params["learning_rate"], 12)}
 
     def full_run(self, params: Params, cheap: Curve, config: ModelConfig) -> Params:
         """A proposal, completed with what the curve of its low-fidelity run shows that it needs."""
         if not self.paced:
             return params
-        distance = cheap.best_rounds * self.speed_up * self.paced["learning_rate"]
-        paced = self.paced | {"learning_rate": rate_for(distance, self.paced["rounds"])}
+        rate, ceiling = self.paced["learning_rate"], self.paced["rounds"]
+        if cheap.best_rounds < 0.9 * ceiling / self.speed_up:  # or else it needs the whole distance
+            rate = rate_for(cheap.best_rounds * self.rate_factor * rate, ceiling)
+        paced = self.paced | {"learning_rate": rate}
         return inside(params | paced, config.space)
 
 
@@ -70,15 +74,19 @@ def find_pace(folds: InnerFolds) -> Pace:
     """Where the rate is paced, a pilot run of the defaults shows what distance this data needs."""
     config = folds.config
     if not config.adapter.boosted:
-        return Pace(1.0, {})
+        return Pace(1.0, 1.0, {})
     rate, ceiling = (highest(knob, config) for knob in _PACED)
     paced: Params = {}
     if is_paced(config):
         wanted = {"learning_rate": rate_for(pilot_distance(folds, rate, ceiling), ceiling)}
         rate = inside(wanted, config.space)["learning_rate"]
         paced = {"learning_rate": rate, "rounds": ceiling}
-    fastest = _FASTEST * config.adapter.defaults["learning_rate"]
-    return Pace(max(1, min(_MOST_SPEED_UP, fastest / rate, ceiling / 25)), paced)
+    usual_rate = config.adapter.defaults["learning_rate"]
+    speed_up = max(1, min(_MOST_SPEED_UP, _FASTEST * usual_rate / rate, ceiling / 25))
+    # A high rate makes deep trees and row sampling look worse than they are, and a short distance
+    # makes shallow trees look worse. Where the data needs a long way, each takes half the strain.
+    rate_factor = min(speed_up, 2 * max(1, usual_rate / rate)) if paced else speed_up
+    return Pace(speed_up, rate_factor, paced)
 
 
 def pilot_distance(folds: InnerFolds, highest_rate: float, ceiling: int) -> float:

@@ -50,7 +50,8 @@ class Tracker:
         """Once the reports are written: wait for the log. Returns what went wrong, if anything."""
         self._summary = summary
         self._wind_up()
-        self._thread.join()
+        while self._thread.is_alive():
+            self._thread.join(1)  # with no time limit, Ctrl-C might not break in
         return self._problem
 
     def abandon(self) -> None:
