@@ -70,6 +70,10 @@ class Surrogate(ABC):
     ) -> Iterator[Array]:
         """Nearly what `Model.stages` would give."""
 
+    def variations(self, params: Params) -> list[Params]:
+        """Changes to the best trial that a shared screening cannot have judged for this model."""
+        return []
+
     @abstractmethod
     def warm_up(self) -> None:
         """Pay one-off costs, so that they are not timed as part of a search."""

@@ -44,6 +44,12 @@ class ScratchSurrogate(Surrogate):
         }
         return model.stages(train, watch, rounds)
 
+    def variations(self, params: Params) -> list[Params]:
+        """A tree that draws for each split still meets every column, so it can bear fewer."""
+        if self.columns_by_split and "colsample" in params:
+            return [{"colsample": 0.4 * params["colsample"]}]
+        return []
+
     def _hessian_factor(self, n_classes: int) -> float:
         if n_classes <= 2:
             return 1.0

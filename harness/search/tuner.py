@@ -21,7 +21,7 @@ from harness.search.folds import InnerFolds
 from harness.search.pacing import is_paced
 from harness.search.proposals import propose
 from harness.search.screening import ScreenedTrial, Screening, n_kept, screen
-from harness.search.space import inside
+from harness.search.space import extremes, inside
 from harness.spec.knobs import Params
 
 
@@ -55,7 +55,8 @@ def most_fits(config: ModelConfig, inner_folds: int) -> int:
     on_all_folds = n_kept(config.trials)
     if config.has_rounds:
         finalists = _n_finalists(config) + (0 if config.adapter.boosted else 1)
-        on_all_folds += min(config.trials, finalists)
+        highest = {knob: extremes(dimension)[-1] for knob, dimension in config.space.items()}
+        on_all_folds += min(config.trials, finalists) + len(_variations(highest, config))
     return 1 + 2 * is_paced(config.shared or config) + config.trials + on_all_folds * inner_folds
 
 
@@ -127,10 +128,19 @@ def _finalists(folds: InnerFolds, screening: Screening) -> dict[int, Params]:
     if not config.has_rounds:  # it has no cheaper run than a full one
         return kept
     n_finalists, curves = _n_finalists(config), dict[int, Curve]()
-    for number, params in kept.items():
-        losses = sorted([curve.loss for curve in curves.values()] + [math.inf] * n_finalists)
+
+    def run_cheaply(params: Params, rank: int) -> Curve:
+        """It is dropped once it cannot reach this rank."""
+        losses = sorted([curve.loss for curve in curves.values()] + [math.inf] * rank)
         cheap = params | pace.low_fidelity(folds.defaults | params, config)
-        curves[number] = folds.trace(cheap, bar=losses[n_finalists - 1])
+        return folds.trace(cheap, bar=losses[rank - 1])
+
+    for number, params in kept.items():
+        curves[number] = run_cheaply(params, n_finalists)
+    leader = min(curves, key=lambda number: curves[number].loss)
+    for params in _variations(kept[leader], config):
+        if (curve := run_cheaply(params, rank=1)).loss < curves[leader].loss:
+            kept[leader], curves[leader] = params, curve
     best = sorted(curves, key=lambda number: curves[number].loss)[:n_finalists]
     finalists = {number: pace.full_run(kept[number], curves[number], config) for number in best}
     # Few trees favour large leaves, so a forest's defaults always get a full run.
@@ -145,6 +155,12 @@ def _best_screened(screening: Screening, config: ModelConfig) -> dict[int, Param
         if len(kept) < n_kept(config.trials) and own not in kept.values():
             kept[number] = own
     return kept
+
+
+def _variations(params: Params, config: ModelConfig) -> list[Params]:
+    space = {knob: config.space[knob] for knob in params}
+    changes = config.surrogate.variations(params) if config.surrogate else []
+    return [varied for change in changes if (varied := inside(params | change, space)) != params]
 
 
 def _n_finalists(config: ModelConfig) -> int:

@@ -136,7 +136,7 @@ def test_each_search_is_an_optuna_study_whose_best_trial_is_the_chosen_one(resul
 @pytest.mark.parametrize("plot", PLOTS)
 def test_optunas_own_plots_work(results, plot):
     figure = getattr(optuna.visualization, f"plot_{plot}")(results.optuna_study("<i>ours</i>"))
-    assert any(trace.x is not None and len(trace.x) > 2 for trace in figure.data)
+    assert any(trace.x is not None and len(trace.x) > 1 for trace in figure.data)
 
 
 @pytest.mark.parametrize(

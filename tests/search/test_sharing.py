@@ -7,6 +7,7 @@ from harness.analysis.summarising import summarise
 from harness.commands.report import judged_files
 from harness.engine.training import Screen
 from harness.models.lightgbm import LightGBM
+from harness.models.scratch_surrogate import ScratchSurrogate
 from harness.search.proposals import propose
 from harness.spec.schema import Range
 from tests.helpers import InProcess, data_of, loans, outcomes_of, plan_of, trained
@@ -133,3 +134,17 @@ def test_a_failed_screening_fails_each_cell_that_needs_it(monkeypatch):
     models = trained(loans(), models=["lightgbm", "xgboost", "linear"], **QUICK).datasets[0].models
     assert [len(model.failures) for model in models.values()] == [3, 0, 3]
     assert "ZeroDivisionError" in models["xgboost"].cells[2].error
+
+
+def test_a_library_that_draws_columns_for_each_split_also_tries_fewer(monkeypatch):
+    tried, stages = {"hist_gbm": [], "lightgbm": []}, ScratchSurrogate.stages
+
+    def noting(self, setup, *rest):
+        tried[setup.kind].append(setup.params["colsample"])
+        return stages(self, setup, *rest)
+
+    monkeypatch.setattr(ScratchSurrogate, "stages", noting)
+    search = {"trials": 1, "space": {"rounds": 10, "colsample": {"low": 0.1, "high": 1.0}}}
+    plan = plan_of(loans(), "status", models=list(tried), search=search)
+    outcomes_of([model.cells[0].job for model in plan.models], plan.datasets)
+    assert (set(tried["hist_gbm"]), set(tried["lightgbm"])) == ({1.0, 0.4}, {1.0})

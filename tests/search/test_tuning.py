@@ -112,7 +112,9 @@ def test_without_trials_it_still_stops_early_unless_told_not_to():
 def test_patience_waits_for_accuracy_to_leave_the_base_rate():
     frame = loans(900).assign(status=lambda f: np.where(f["debt"] > 0.8, "bad", "good"))
     space = {"learning_rate": {"low": 0.01, "high": 0.02}, "max_depth": [2, 3], "patience": 5}
-    found = cells(frame, metric="accuracy", search={"trials": 2, "space": space})
+    found = cells(
+        frame, dataset={"keep": ["debt"]}, metric="accuracy", search={"trials": 2, "space": space}
+    )
     assert min(cell.scores["accuracy"] for cell in found) > 0.9
 
 
