@@ -84,7 +84,7 @@ def test_the_manifest_holds_the_members_and_outlives_the_suite():
     by_name = load(*load_spec(write("loans", "iris")))
     assert manifest.revision == by_name.manifest(Path()).revision
     Path("datasets.yaml").unlink()
-    assert recorded_spec(Path(), manifest)[0].datasets == loaded.spec.datasets
+    assert recorded_spec(Path(), manifest, manifest.data)[0].datasets == loaded.spec.datasets
 
 
 @pytest.mark.parametrize(
