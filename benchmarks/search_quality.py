@@ -31,12 +31,12 @@ TEST_ROWS = 8000
 
 
 def errors(train, test, config, seed):
-    """Of the best screened trial, which is what a sampler is asked to lower, and held out."""
+    """Of the best screened trial, of the winner on all inner folds, and of its refit, held out."""
     metric, training = METRICS[DEFAULT_METRIC[train.task]], TrainingSet.of(train, config, seed)
     tuning = tune(InnerFolds(train, config, metric, 3, seed), training.defaults)
     score = metric(test.y, training.fit(tuning.params).predict(test.features))
     screened = np.nan if config.exact else min(trial.screened.loss for trial in tuning.trials)
-    return np.array([screened, -metric.sign * score]) + (metric.sign > 0)
+    return np.array([screened, tuning.winner.curve.loss, -metric.sign * score]) + (metric.sign > 0)
 
 
 def at_random(train, test, config, seed):
@@ -70,7 +70,7 @@ def main():
     parser.add_argument("--draws", type=int, default=12)
     args = parser.parse_args()
     parts = joblib.Parallel(-1)(joblib.delayed(compare)(name, args) for name in DATASETS)
-    columns = ["dataset", "best screened", "held out"]
+    columns = ["dataset", "best screened", "inner folds", "held out"]
     table = pd.DataFrame([row for part in parts for row in part], columns=columns)
     table = table.set_index("dataset").dropna(axis=1)
     print(f"The default search's error, in percent above that of the {args.against} one:")
