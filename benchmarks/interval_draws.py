@@ -147,6 +147,9 @@ _WIFE = "education experience kidslt6 kids618 husby race"
 _DEVELOPER = "Country YearsCodedJob CompanySizeNumber Remote OpenSource"
 _FILM = "year length rating votes Drama Action"
 _PARENT = "kids age agefstm black hispan educ"
+_HOUSE = "Gr_Liv_Area Year_Built Lot_Area Total_Bsmt_SF Garage_Cars Neighborhood"
+_STUDENT = "gender ethnicity fcollege urban unemp wage distance tuition"
+_CLAIMANT = "afchnge male married hosp indust injtype age prewage"
 _PUPILS = partial(real, "mlmRev/Chem97")
 _WIVES = partial(real, "Ecdat/HI")
 _FILMS = partial(real, "ggplot2movies/movies")
@@ -272,18 +275,11 @@ CHOOSING = {
         real("Ecdat/BudgetFood", "totexp", "wfood age size town sex"), 1000, 0, every=10
     ),
     "crashes, holdout": Scenario(_CRASHES("injSeverity > 2", _CRASH), 1000, 0, every=10),
-}
-_HARDEST = ("churn", "assets (heavy tails)", "40 occupations", "lasting drift")
-CONFIRMING = {
     "chemistry grades": Scenario(_PUPILS("score", _PUPIL), 1000, tuned=True, every=3),
-    "cover at work": Scenario(_WIVES("whi", f"whrswk {_WIFE}"), 600, tuned=True, every=3),
     "developers' pay": Scenario(
         real("modeldata/stackoverflow", "Salary", _DEVELOPER), 500, 3, tuned=True, every=2
     ),
-    "comedies": Scenario(_FILMS("Comedy > 0", _FILM), 400, 3, 3, every=2),
     "hours worked": Scenario(_WIVES("whrswk", _WIFE), 300),
-    "working mothers": Scenario(real("wooldridge/labsup", "worked > 0", _PARENT), 5000, every=4),
-    "documentaries (rare)": Scenario(_FILMS("Documentary > 0", _FILM), 300),
     "medical costs (heavy tails)": Scenario(real("Ecdat/MedExp", "med", _PATIENT), 600),
     "days off (counts)": Scenario(
         real("AER/DoctorVisits", "reduced", "gender age income illness health"),
@@ -292,20 +288,50 @@ CONFIRMING = {
         loss="poisson",
         every=2,
     ),
-    "homes (4 classes)": Scenario(_WIVES("region", _WIFE), 400, 3, rounds=20, every=2),
-    "husband's cover (weights)": Scenario(_WIVES("hhi", f"{_WIFE} weight=wght"), 400),
-    "short films (AUC near 1)": Scenario(_FILMS("Short > 0", _FILM), 400),
     "15 cities": Scenario(
         real("ggplot2/txhousing", "inventory", "year month median listings group=city", 15), 500
     ),
-    "70 schools": Scenario(_PUPILS("score > 6", f"{_PUPIL} group=school", 70), 500),
     "drifting numbers": Scenario(
         partial(shifting, drift_rows=80, binary=False, strength=0.7), 600, 3
     ),
     "film ratings, holdout": Scenario(_FILMS("rating", "year length votes"), 1000, 0, every=10),
+}
+_HARDEST = ("churn", "medical costs (heavy tails)", "15 cities", "lasting drift")
+CONFIRMING = {
+    "cover at work": Scenario(_WIVES("whi", f"whrswk {_WIFE}"), 600, tuned=True, every=3),
+    "comedies": Scenario(_FILMS("Comedy > 0", _FILM), 400, 3, 3, every=2),
+    "working mothers": Scenario(real("wooldridge/labsup", "worked > 0", _PARENT), 5000, every=4),
+    "documentaries (rare)": Scenario(_FILMS("Documentary > 0", _FILM), 300),
+    "homes (4 classes)": Scenario(_WIVES("region", _WIFE), 400, 3, rounds=20, every=2),
+    "husband's cover (weights)": Scenario(_WIVES("hhi", f"{_WIFE} weight=wght"), 400),
+    "short films (AUC near 1)": Scenario(_FILMS("Short > 0", _FILM), 400),
+    "70 schools": Scenario(_PUPILS("score > 6", f"{_PUPIL} group=school", 70), 500),
     "comedies, holdout": Scenario(_FILMS("Comedy > 0", _FILM), 1000, 0, every=10),
+    "exam marks": Scenario(
+        real("mlmRev/Exam", "normexam", "schavg standLRT sex vr intake"), 600, tuned=True, every=3
+    ),
+    "house prices": Scenario(
+        real("modeldata/ames", "Sale_Price", _HOUSE), 500, 3, tuned=True, every=2
+    ),
+    "test scores": Scenario(real("AER/CollegeDistance", "score", _STUDENT), 300),
+    "air times": Scenario(real("nycflights13/flights", "air_time", _FLIGHT), 5000, every=4),
+    "claim costs (heavy tails)": Scenario(real("wooldridge/injury", "totmed", _CLAIMANT), 600),
+    "consultations (counts)": Scenario(
+        real("COUNT/rwm5yr", "docvis", "age outwork female married kids hhninc educ"),
+        400,
+        repeats=3,
+        loss="poisson",
+        every=2,
+    ),
+    "30 authorities": Scenario(_PUPILS("gcsescore", "score gender age group=lea", 30), 600),
+    "wandering numbers": Scenario(
+        partial(shifting, drift_rows=150, binary=False, strength=0.8), 700
+    ),
+    "delays, holdout": Scenario(
+        real("nycflights13/flights", "arr_delay", _FLIGHT), 1000, 0, every=10
+    ),
 } | {name: CHOOSING[name] for name in _HARDEST}
-FIRST_CONFIRMING_SEED = 9000  # beyond any that helped to choose, and a multiple of each `every`
+FIRST_CONFIRMING_SEED = 12_000  # beyond any that helped to choose, and a multiple of each `every`
 
 
 def _dataset(table):
@@ -391,15 +417,13 @@ def draw(name, scenario, seed):
     )
 
 
-def simulate(scenarios, seeds, store: Path):
-    """Scenarios take turns and finished draws are kept, so a run can stop and resume anywhere."""
+def simulate(name, scenario, seeds, store: Path):
+    """Finished draws are kept, so a run can stop and resume anywhere."""
+    (store / name).mkdir(parents=True, exist_ok=True)
     for seed in seeds:
-        for name, scenario in scenarios.items():
-            path = store / name / f"{seed}.pickle"
-            if seed % scenario.every == 0 and not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.with_suffix(".part").write_bytes(pickle.dumps(draw(name, scenario, seed)))
-                path.with_suffix(".part").rename(path)
+        if not (path := store / name / f"{seed}.pickle").exists():
+            path.with_suffix(".part").write_bytes(pickle.dumps(draw(name, scenario, seed)))
+            path.with_suffix(".part").rename(path)
 
 
 def stored(name, seeds, store: Path) -> list[Draw]:

@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 from interval_draws import CHOOSING, CONFIRMING, FIRST_CONFIRMING_SEED, simulate, stored
@@ -125,6 +126,11 @@ def judge(scenario, draws):
     )
 
 
+def judged(name, scenario, seeds, store):
+    simulate(name, scenario, seeds, store)
+    return judge(scenario, stored(name, seeds, store))
+
+
 def summarise(table):
     """Questions on one draw are not independent, so the Monte Carlo error counts draws."""
     summary = {"draws": table["draw"].nunique()}
@@ -172,11 +178,12 @@ def main():
     scenarios = CHOOSING if args.choosing else CONFIRMING
     first = 0 if args.choosing else FIRST_CONFIRMING_SEED
     seeds = range(first, first + args.seeds)
-    simulate(scenarios, seeds, args.store)
-
+    tables = joblib.Parallel(-1, batch_size=1)(
+        joblib.delayed(judged)(name, scenario, seeds[:: scenario.every], args.store)
+        for name, scenario in scenarios.items()
+    )
     summaries, cells = {}, {}
-    for name, scenario in scenarios.items():
-        table = judge(scenario, stored(name, seeds[:: scenario.every], args.store))
+    for name, table in zip(scenarios, tables, strict=True):
         summaries[name] = summarise(table)
         figures = table[table["kind"].isin(KINDS)].groupby(["kind", "metric", "name"])
         cells[name] = figures[["missed", "width", "old_missed", "old_width"]].mean()

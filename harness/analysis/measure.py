@@ -20,8 +20,8 @@ _MISRANKED = 0.4  # the share of its pairs that one more hard row would get wron
 _EXPOSED = 100  # probabilities of 0, among which one may well be wrong
 _RUINED_TOGETHER = 10  # rows of one group, at most
 _MEAN_INFLATION, _RANK_INFLATION = 1.4, 2.0  # of a lone score: a mean over rows, or any other
-# Of a gap. A regression's moves most with the fitted models, and KS's rows overstate its variance.
-_REGRESSION_GAP_INFLATION, _CLASS_GAP_INFLATION, _KS_GAP_INFLATION = 2.0, 1.1, 0.8
+# Of a gap. KS's rows overstate its variance.
+_REGRESSION_GAP_INFLATION, _CLASS_GAP_INFLATION, _KS_GAP_INFLATION = 1.2, 1.1, 0.8
 
 
 def measure(
@@ -73,7 +73,12 @@ def measure(
         checksum=checksum,
     )
     if predictions[0].ndim == 1:
-        return replace(score, gap_inflation=_REGRESSION_GAP_INFLATION, heavy_tailed=True)
+        return replace(
+            score,
+            gap_inflation=_REGRESSION_GAP_INFLATION,
+            heavy_tailed=True,
+            concentration=_concentration(by_row.mean(axis=0)),
+        )
     class_counts = np.bincount(y[scored].astype(np.intp))
     together = min(len(units) / len(sizes), _RUINED_TOGETHER)
     ruin = together * _ruin(predictions, design.n_repeats) if metric.name == "log_loss" else 0.0
@@ -84,6 +89,14 @@ def measure(
         ruin=(0.0, ruin),
         too_few=score.too_few or bool((class_counts >= _FEWEST).sum() < 2),
     )
+
+
+def _concentration(errors: Array) -> float:
+    """The sum of the squares of the rows' shares in the variance."""
+    if not errors.any():
+        return 0.0
+    squares = np.square(errors / np.abs(errors).max())
+    return float(np.square(squares / squares.sum()).sum())
 
 
 def _limits(metric: Metric, predictions: Array) -> tuple[float, float]:

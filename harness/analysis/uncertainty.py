@@ -18,7 +18,9 @@ from harness.arrays import Array
 
 _REPEAT_INFLATION = 0.2  # repeats average out noise, but not what comes of sharing rows
 # Models that err on different rows also vary more from fit to fit than a few folds show.
-_REGRESSION_DISAGREEMENT, _CLASS_DISAGREEMENT, _MOST_DISAGREEMENT = 2.0, 0.6, 0.5
+_REGRESSION_DISAGREEMENT, _CLASS_DISAGREEMENT, _MOST_DISAGREEMENT = 1.0, 0.6, 0.5
+# Where a few rows carry most of a regression's error, the next sample may hold a far larger one.
+_HEAVY_INFLATION, _MOST_CONCENTRATION = 10.0, 0.3
 _HIDDEN_BY_FEW_FOLDS = 1.5
 _CHANCE_SPREAD = 1.5  # folds often vary this much more than their rows explain, by chance alone
 _GROWTH = 2.0  # an error's spread is in proportion to it, so its variance grows twice as fast
@@ -44,6 +46,7 @@ class Measurement:
     gap_inflation: float = 1.0  # the same, for a gap between two such scores
     unpaired: float = 0.0  # of a gap: the rows' variance in one of its two scores, on average
     heavy_tailed: bool = False  # a row's error has no bound
+    concentration: float = 0.0  # of such errors: 1 / how many rows carry their variance
     is_score: bool = False  # of one model or an average of models, rather than a gap
     too_few: bool = False  # rows for any interval
     checksum: int | None = None  # of the predictions
@@ -72,6 +75,7 @@ class Measurement:
             ruin=(max(self.ruin[0], other.ruin[1]), max(self.ruin[1], other.ruin[0])),
             inflation=self.gap_inflation,
             unpaired=(self._row_variance + other._row_variance) / 2,
+            concentration=(self.concentration + other.concentration) / 2,
             is_score=False,
             too_few=self.too_few or other.too_few,
             checksum=None,
@@ -139,7 +143,8 @@ class Measurement:
         freedom = max(1, self._useful_folds - 1)
         hidden = 0.0 if self.is_score else _HIDDEN_BY_FEW_FOLDS / freedom**2
         slope = _REGRESSION_DISAGREEMENT if self.heavy_tailed else _CLASS_DISAGREEMENT
-        inflation = self.inflation + slope * self._disagreement
+        heavy = 0.0 if self.is_score else min(self.concentration, _MOST_CONCENTRATION)
+        inflation = self.inflation + slope * self._disagreement + _HEAVY_INFLATION * heavy
         return inflation * (1 + hidden) + _REPEAT_INFLATION * (1 - 1 / self.design.n_repeats)
 
     def _by_folds(self) -> tuple[float, float]:
@@ -208,6 +213,7 @@ def average(measurements: Sequence[Measurement]) -> Measurement:
         resolution=max(each.resolution for each in measurements),
         ruin=(down, up),
         unpaired=float(np.mean([each.unpaired for each in measurements])),
+        concentration=float(np.mean([each.concentration for each in measurements])),
         too_few=any(each.too_few for each in measurements),
         checksum=None,
     )

@@ -131,14 +131,14 @@ def test_repeats_beyond_four_do_not_narrow_an_interval():
 def test_repeats_do_not_count_a_row_twice():
     differences = np.random.default_rng(0).normal(size=500)
     estimate = gap_of(differences, design_of(np.arange(500), repeats=10)).estimate()
-    assert 1.4 < estimate.error / stats.sem(differences) < 1.6
+    assert 1.1 < estimate.error / stats.sem(differences) < 1.3
 
 
 def test_rows_give_a_far_narrower_interval_than_folds():
     rng, design = np.random.default_rng(0), design_of(np.arange(500))
     gaps = [gap_of(rng.normal(size=500), design) for _ in range(100)]
     narrowest = 2 * 1.96 / math.sqrt(500)
-    assert 1.45 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.7
+    assert 1.15 < np.mean([width(gap.estimate()) for gap in gaps]) / narrowest < 1.35
     assert np.mean([width(from_folds(g.folds, design).estimate()) for g in gaps]) / narrowest > 1.8
 
 
@@ -289,7 +289,7 @@ def inflation_of(measurement):
 
 
 @pytest.mark.parametrize(
-    ("name", "of_score", "of_gap"), [("mae", 1.4, 3.0), ("auc", 2, 1.4), ("ks", 2, 1.1)]
+    ("name", "of_score", "of_gap"), [("mae", 1.4, 1.7), ("auc", 2, 1.4), ("ks", 2, 1.1)]
 )
 @pytest.mark.parametrize(("folds", "hidden"), [(3, 1.5 / 4), (5, 1.5 / 16)])
 def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
@@ -299,7 +299,17 @@ def test_the_rows_factor_depends_on_the_metric_and_for_a_gap_on_the_folds(
     (y, p), rng = sample(metric.tasks[0], np.random.default_rng(0), 300), np.random.default_rng(1)
     score, other = (measured(metric, y, own, design) for own in (p, rng.permutation(p)))
     assert inflation_of(score) == pytest.approx(of_score)
+    of_gap += 10 * min((score.concentration + other.concentration) / 2, 0.3)
     assert inflation_of(average([score, score]) - other) == pytest.approx(of_gap * (1 + hidden))
+
+
+@pytest.mark.parametrize(("n_large", "added"), [(1, 3.0), (10, 1.0), (50, 0.2)])
+@pytest.mark.parametrize("unit", [1e-120, 1, 1e120])
+def test_a_gap_gets_a_larger_factor_where_few_rows_carry_the_error(n_large, added, unit):
+    design, y = design_of(np.arange(5000)), np.zeros(5000)
+    errors, rng = np.where(np.arange(5000) % (5000 // n_large), 1, 1e4), np.random.default_rng(0)
+    first, second = (measured(MAE, y, unit * (errors + rng.random(5000)), design) for _ in "ab")
+    assert inflation_of(first - second) == pytest.approx((1.2 + added) * 17.5 / 16, rel=0.02)
 
 
 @pytest.mark.parametrize("share", [0.01, 0.2, 0.4])
@@ -310,7 +320,7 @@ def test_regression_models_that_err_on_different_rows_get_a_larger_factor(share)
         measured(MAE, y, 100 + math.sqrt(2 - share) * shared + math.sqrt(share) * noise, design)
         for noise in own
     )
-    assert inflation_of(first - second) == pytest.approx((2 + 2 * share) * 17.5 / 16, rel=0.02)
+    assert inflation_of(first - second) == pytest.approx((1.2 + share) * 17.5 / 16, rel=0.02)
 
 
 def test_an_error_that_varies_widely_among_few_groups_is_covered():
