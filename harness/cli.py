@@ -69,7 +69,10 @@ def run(
     ] = False,
 ) -> None:
     """Run or resume specs, and write their reports."""
-    with _statuses("Finished cells are stored: run the same command to resume."):
+    from harness.engine.worker import head_start
+
+    advice = "Finished cells are stored: run the same command to resume."
+    with _statuses(advice), head_start(0 if scheduler else workers):
         from harness.commands.run import run_all
 
         summaries = [r.summary for r in run_all(specs, out, workers, scheduler, quiet=False)]

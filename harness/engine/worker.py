@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -29,6 +30,25 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _PROGRAM = """import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
 from harness.engine.worker import serve; serve()"""
 _PARENT_CHECK_SECONDS = 0.2
+_MOST_SPARES = 3  # a run may turn out to need none
+_NEARLY_ALWAYS_NEEDED = ("harness.engine.training", "harness.gbm")
+
+_spares: "list[subprocess.Popen[bytes]]" = []
+
+
+@contextlib.contextmanager
+def head_start(workers: int | None) -> Iterator[None]:
+    """Start a few workers' processes on the cores that are idle while the parent reads a spec."""
+    import joblib
+
+    wanted = _MOST_SPARES if workers is None else min(workers, _MOST_SPARES)
+    try:
+        for _ in range(min(wanted, joblib.cpu_count() - 1)):
+            _spares.append(_launch(*_NEARLY_ALWAYS_NEEDED))
+        yield
+    finally:
+        while _spares:
+            _end(_spares.pop())
 
 
 class Worker:
@@ -43,7 +63,7 @@ class Worker:
     def run(self, batch: "Batch", data: "Dataset", timeout: float | None) -> "Outcome":
         from harness.engine.jobs import Outcome
 
-        process = self._process or self._start()
+        is_new, process = self._process is None, self._process or self._start()
         assert process.stdin
         assert process.stdout
         expired = threading.Event()
@@ -55,6 +75,8 @@ class Worker:
         timer = threading.Timer(timeout or 0, expire)
         timer.daemon = True
         try:
+            if is_new:
+                _send(self._home, process.stdin)
             _send((batch, None if self._holds == batch.data else data), process.stdin)
             self._holds = batch.data
             pickle.load(process.stdout)  # imports and compilation are over; the clock starts
@@ -82,14 +104,11 @@ class Worker:
         self._stop()
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), str(self._home or "")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ
-            | _ONE_THREAD
-            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, outside_path()))},
-        )
+        try:
+            process = _spares.pop()
+        except IndexError:
+            process = _launch()
+        self._process = process
         if self._closed:
             process.kill()
         return process
@@ -97,9 +116,23 @@ class Worker:
     def _stop(self) -> None:
         process, self._process, self._holds = self._process, None, None
         if process is not None:
-            process.kill()
-            with contextlib.suppress(OSError), process:
-                pass  # leaving closes the pipes and waits
+            _end(process)
+
+
+def _launch(*first_imports: str) -> "subprocess.Popen[bytes]":
+    path = os.pathsep.join(map(os.path.abspath, outside_path()))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *first_imports],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+    )
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    with contextlib.suppress(OSError), process:
+        pass  # leaving closes the pipes and waits
 
 
 def _fate(process: "subprocess.Popen[bytes]") -> str:
@@ -124,13 +157,15 @@ def serve() -> None:
     gc.set_threshold(100_000)  # collecting would double the time of imports
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
-    parent, home = sys.argv[1:]
+    parent, *first_imports = sys.argv[1:]
     threading.Thread(target=_end_with, args=[int(parent)], daemon=True).start()
-    with TeamModules(Path(home) if home else None):
-        try:
+    for name in first_imports:
+        importlib.import_module(name)
+    try:
+        with TeamModules(pickle.load(sys.stdin.buffer)):
             _answer(sys.stdin.buffer, replies)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            os._exit(1)  # the parent is gone
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        os._exit(1)  # the parent is gone
 
 
 def _end_with(pid: int) -> None:
