@@ -100,7 +100,8 @@ def cause_of(source) -> tuple[str, ...]:
 
 def sources_of(case: Case, classes: bool, seed: int) -> dict:
     (study,) = study_of(case, classes, seed).datasets
-    return {cause_of(each): each for each in gap_sources(TracedRows(study, study.gap))}
+    sources = gap_sources(TracedRows(study, study.gap)) if study.gap else []
+    return {cause_of(each): each for each in sources}
 
 
 def figures(case: Case, runs: list[dict]) -> list[str]:

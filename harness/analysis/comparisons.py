@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from harness.analysis.estimate import Estimate, rows_to_settle, verdict
+from harness.analysis.estimate import ALPHA, Estimate, rows_to_settle, verdict
 from harness.analysis.evidence import PARTS, Evidence, Quantity
 from harness.analysis.summary import (
     BiasVariance,
@@ -17,8 +17,9 @@ from harness.analysis.summary import (
 )
 from harness.analysis.uncertainty import average
 from harness.analysis.validation import SampleScores, UnjudgedGap
-from harness.study.protocol import Context
-from harness.study.study import Cell
+from harness.spec.schema import Spec
+from harness.study.protocol import Context, Protocol
+from harness.study.study import Cell, DatasetStudy, ModelStudy
 
 BOOSTERS = "boosters"  # stands for a model's name where they are pooled
 
@@ -51,6 +52,15 @@ def pairs(evidence: Evidence, scope: Scope) -> list[Comparison]:
     gaps = {pair: evidence.gap(*pair, quantity, len(others)) for pair in others}
     rest = [comparison(evidence, *pair, quantity, gap) for pair, gap in gaps.items() if gap]
     return [*to_baseline(evidence, quantity).values(), *rest]
+
+
+def may_be_real(protocol: Protocol, spec: Spec, winner: ModelStudy, loser: ModelStudy) -> bool:
+    """Whether a gap on the folds could get a verdict. Any family would only widen its interval."""
+    pair = DatasetStudy(protocol, {each.name: each for each in (winner, loser)}, None, {}, None)
+    evidence = Evidence(pair, spec)
+    own, other = (evidence.at_face_value(model, evidence.main) for model in pair.models)
+    gap = (own - other).estimate() if own and other else None
+    return gap is not None and gap.p() < ALPHA
 
 
 def unjudged(evidence: Evidence) -> list[UnjudgedGap]:

@@ -1,5 +1,6 @@
 """Judge a stored study again, and rewrite its summary, its reports and its files for a paper."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.analysis.summarising import summarise
@@ -30,17 +31,17 @@ def rebuild(folder: Path) -> Path:
             summary = from_json(read_json(folder / "summary.json"), manifest)
             if summary.intervals == "corrected_t":  # 0.2.0 drew sections that are drawn no more
                 keep_in_history(folder, manifest.revision)
-            files = _reports(summary, manifest)
+            files = renderer()(summary, manifest)
         stale = (own_files(folder).keys() & PAPER_FILES) - files.keys()
         rewrite(folder, files, print, remove=stale)
     return folder / "report.html"
 
 
 def judged_files(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
-    return summary_files(summary) | _reports(summary, manifest)
+    return summary_files(summary) | renderer()(summary, manifest)
 
 
-def _reports(summary: Summary, manifest: Manifest) -> dict[str, bytes]:
-    from harness.report.render import report_files  # Matplotlib can wait until training is over
+def renderer() -> Callable[[Summary, Manifest], dict[str, bytes]]:
+    from harness.report.render import report_files  # Matplotlib can wait until a core is spare
 
-    return report_files(summary, manifest)
+    return report_files

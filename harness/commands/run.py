@@ -9,7 +9,7 @@ from typing import Any
 from harness.analysis.summarising import summarise
 from harness.commands.console import make_console, show_summary
 from harness.commands.loading import load
-from harness.commands.report import judged_files
+from harness.commands.report import judged_files, renderer
 from harness.commands.training import Trainer
 from harness.engine.cache import Cache
 from harness.engine.inputs import check_devices
@@ -50,7 +50,7 @@ def run_all(
     console, results = make_console(quiet), []
     for loaded in every:
         with exclusive(folder := out / loaded.spec.name, console.print):
-            _run(Trainer(loaded, Cache(folder), console, workers, scheduler), folder)
+            _run(Trainer(loaded, Cache(folder), console, workers, scheduler, renderer), folder)
             results.append(Snapshot.of(folder))
     return results
 

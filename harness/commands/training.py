@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import joblib
 from rich.console import Console
 
+from harness.analysis.comparisons import may_be_real
 from harness.commands.loading import Loaded
 from harness.commands.progress import Tally, progress
 from harness.engine.cache import Cache
@@ -35,6 +36,7 @@ class Trainer:
     console: Console
     workers: int | None = None
     scheduler: str | None = None  # a Dask scheduler's address
+    meanwhile: Callable[[], object] = _ignore  # called as jobs end, once a core is spare
     trained: int = field(default=0, init=False)
     began: float | None = field(default=None, init=False)  # the first cell, by `perf_counter`
     spare_core: threading.Event = field(default_factory=threading.Event, init=False)
@@ -54,7 +56,9 @@ class Trainer:
         def stages(name: str) -> Stages:
             jobs = [job for model in plan.models_on(name) for job in model.jobs]
             yield jobs
-            if gap := gap_plan(plan, protocols[name], done):
+            gap = gap_plan(plan, protocols[name], done)
+            pair = [done[name, model] for model in (gap.winner, gap.loser)] if gap else []
+            if gap and may_be_real(protocols[name], plan.spec, *pair):
                 gaps[name] = gap
                 yield gap.jobs
             scheduler.outcomes.forget(jobs)  # the study has its part; a final model can be large
@@ -93,6 +97,8 @@ class Trainer:
                 tally.advance(job_seconds(job))
                 on_end(job)
                 self._note_load(tally.jobs_left)
+                if self.spare_core.is_set():
+                    self.meanwhile()
 
             self._note_load(len(todo))
             feed = Feed(scheduler, executor, self.loaded.plan.datasets, note)

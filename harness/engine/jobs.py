@@ -71,19 +71,24 @@ class Batch:
         return self.tasks[0].key
 
     def run(self, data: Dataset) -> Outcome:
-        computed, results = dict(self.known), {}
-
-        def result_of(task: Task[Result]) -> Result:
-            if task.key not in computed:
-                computed[task.key] = task.run(data, result_of)
-            result: Result = computed[task.key]
-            return result
-
+        result_of, results = _Results(data, dict(self.known)), {}
         try:
             for task in self.tasks:
                 results[task.key] = result_of(task)
         except Exception as error:
             return Outcome(results, "".join(traceback.format_exception_only(error)).strip()[:2000])
-        finally:
-            computed.clear()  # `result_of` is in a cycle, which would keep a forest in memory
         return Outcome(results)
+
+
+@dataclass(frozen=True)
+class _Results:
+    """Runs each task once. A closure would be in a cycle, and keep the data and a forest alive."""
+
+    data: Dataset
+    computed: dict[str, Any]
+
+    def __call__(self, task: Task[Result]) -> Result:
+        if task.key not in self.computed:
+            self.computed[task.key] = task.run(self.data, self)
+        result: Result = self.computed[task.key]
+        return result

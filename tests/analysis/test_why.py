@@ -190,9 +190,10 @@ def test_under_auc_the_features_keep_their_credit_against_a_poor_score_column():
     assert first.share + second.share == pytest.approx(1, abs=0.1)
 
 
-def test_a_gap_that_could_be_chance_is_not_explained():
+def test_a_gap_that_could_be_chance_is_neither_traced_nor_explained():
     models = ["linear", {"name": "twin", "model": "linear", "params": {"l2": 1.1}}]
-    summary = summarise(trained(loans(), models=models, **UNTUNED))
+    summary = summarise(study := trained(loans(), models=models, **UNTUNED))
+    assert study.datasets[0].gap is None
     assert summary.gap_sources == []
     assert "little to explain" in said(summary)
 

@@ -1,6 +1,5 @@
 """Datasets come into memory for their jobs, and leave it again."""
 
-import gc
 import weakref
 from collections import Counter
 from pathlib import Path
@@ -26,7 +25,7 @@ UNEXPLAINED = {"explain": {"importance_rows": 0}, "models": ["constant"]}
 
 def loaded_suite(count, keys=None, **changes):
     for n in range(count):
-        loans(100 + 20 * n, seed=n).to_csv(f"{n}.csv", index=False)
+        loans(300 + 20 * n, seed=n).to_csv(f"{n}.csv", index=False)
     entry = {"target": "status", **(keys or {})}
     datasets = [{"name": f"d{n}", "path": f"{n}.csv", **entry} for n in range(count)]
     return load(*load_spec(spec_of(datasets=datasets, **QUICK | changes)))
@@ -57,7 +56,6 @@ class Watched(InProcess):
         self.ready.append({batch.dataset for batch in self.waiting.values()})
         batch, outcome = super().next_outcome()
         self.ran.append(batch)
-        gc.collect(1)  # as a worker does
         return batch, outcome
 
 
@@ -80,7 +78,7 @@ def test_few_datasets_are_in_memory_and_the_next_is_ready_before_the_last_ends(r
 def test_one_dataset_and_small_ones_are_read_once(reads, monkeypatch):
     study_from(loaded_suite(1, **UNEXPLAINED))
     assert len(reads) == 1
-    monkeypatch.setattr(store, "_KEPT_BYTES", 5000)  # room for two
+    monkeypatch.setattr(store, "_KEPT_BYTES", 14_000)  # room for two
     study_from(loaded_suite(3, **UNEXPLAINED))
     assert Counter(name for name, _ in reads[1:]) == {"d0": 1, "d1": 1, "d2": 2}
 
