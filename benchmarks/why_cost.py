@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from harness.analysis import summarising
 from harness.engine.jobs import Batch
 from harness.engine.probes import Probe
-from harness.engine.training import Tune
+from harness.engine.training import Screen, Tune
 from harness.models.registry import adapter_for
 from harness.report import why
 from harness.report.view import views
@@ -40,7 +40,8 @@ def clock(owner, name, account):
 
 
 def kind_of(batch):
-    return "cells" if any(isinstance(task, Tune) for task in batch.tasks) else "halves and trace"
+    tunes = any(isinstance(task, Screen | Tune) for task in batch.tasks)
+    return "cells" if tunes else "halves and trace"
 
 
 def main() -> None:
