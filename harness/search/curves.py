@@ -55,7 +55,7 @@ def should_stop(curve: Curve, params: Params, config: ModelConfig, bar: float) -
     """Whether the curve has stalled, or is abandoned because it cannot get under `bar`."""
     if not config.adapter.boosted:
         curve.abandoned = _best_case_of_forest(curve, params["rounds"]) > bar
-    elif config.early_stopping:
+    elif config.early_stopping and curve.chosen >= 0:  # it has come far enough to stop
         rate, improved = params["learning_rate"], curve.rounds[curve.valid.index(curve.loss)]
         # Accuracy stays flat until the first row changes class, and that is no stall.
         has_moved = min(curve.valid) < max(curve.valid)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 
-from harness.search.space import distributions, drawn, inside
+from harness.search.space import distributions, drawn, inside, small_grid
 from harness.spec.knobs import Params
 from harness.spec.schema import Space
 
@@ -22,9 +22,11 @@ def propose(
     with warnings.catch_warnings(action="ignore"):  # it calls `multivariate` experimental
         sampler = optuna.samplers.TPESampler(n_startup_trials=blind, multivariate=True, seed=seed)
     study = optuna.create_study(sampler=sampler)
-    points = [inside(start, space) for start in starts]
-    for point in {repr(point): point for point in points}.values():
-        study.enqueue_trial(point)
+    # TPE repeats its favourite choices, and would leave some of even a small grid untried.
+    points = [inside(start, space) for start in starts] + small_grid(space, n_trials)
+    for number, point in enumerate(points):
+        if points.index(point) == number:
+            study.enqueue_trial(point)
     for _ in range(n_trials):
         asked = study.ask(distributions(space))
         study.tell(asked, loss_of(drawn(asked.params, space)))

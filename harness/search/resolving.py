@@ -36,9 +36,12 @@ def resolve(entry: ModelSpec, spec: Spec, prepared: Prepared) -> tuple[ModelConf
     if surrogate and all(map(surrogate.can_imitate, _setups(config, prepared))):
         config, screens_as = replace(config, on_surrogate=True), surrogate.screens_as
     if screens_as:
-        # The knobs that this model lacks stay in, so that all boosters ask for the same screening.
+        # Searched knobs that this model lacks stay in, so that all boosters share one screening.
+        # A fixed one would mislead every trial alike.
         shared = _resolve(entry.model_copy(update={"model": screens_as}), spec, prepared)[0]
-        config = replace(config, shared=replace(shared, monotonic=config.monotonic))
+        config = replace(
+            config, shared=replace(shared, fixed=config.fixed, monotonic=config.monotonic)
+        )
     return config, notes
 
 

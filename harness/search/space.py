@@ -1,5 +1,7 @@
 """A search space: its points, and how to say it to Optuna and to a reader."""
 
+import math
+from itertools import product
 from typing import Any
 
 from harness.models.pipeline import ModelConfig
@@ -24,6 +26,14 @@ def inside(params: Params, space: Space) -> Params:
             value = dimension[0]
         point[knob] = value
     return point
+
+
+def small_grid(space: Space, most: int) -> list[Params]:
+    """Every point, if the space has only lists of choices and at most so many points."""
+    choices = [dimension for dimension in space.values() if isinstance(dimension, list)]
+    if len(choices) < len(space) or math.prod(map(len, choices)) > most:
+        return []
+    return [dict(zip(space, values, strict=True)) for values in product(*choices)]
 
 
 def distributions(space: Space) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from harness.search.proposals import propose
 from harness.search.screening import ScreenedTrial, Screening, n_kept, screen
 from harness.search.space import extremes, inside
 from harness.spec.knobs import Params
+from harness.spec.schema import Range
 
 
 @dataclass(eq=False)
@@ -104,8 +105,9 @@ def _search_exactly(final: _Final) -> list[Trial]:
     folds, trials = final.folds, list[Trial]()
 
     def loss_of(params: Params) -> float:
-        trials.append(Trial(params))
-        return final.run(trials[-1])
+        earlier = next((trial.curve for trial in trials if trial.params == params), None)
+        trials.append(Trial(params, curve=earlier))
+        return earlier.loss if earlier else final.run(trials[-1])
 
     propose(folds.config.space, folds.first_trials, folds.config.trials, folds.seed, loss_of)
     return trials
@@ -159,7 +161,8 @@ def _best_screened(screening: Screening, config: ModelConfig) -> dict[int, Param
 
 def _variations(params: Params, config: ModelConfig) -> list[Params]:
     space = {knob: config.space[knob] for knob in params}
-    changes = config.surrogate.variations(params) if config.surrogate else []
+    ranged = {knob: value for knob, value in params.items() if isinstance(space[knob], Range)}
+    changes = config.surrogate.variations(ranged) if config.surrogate else []
     return [varied for change in changes if (varied := inside(params | change, space)) != params]
 
 

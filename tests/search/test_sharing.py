@@ -148,3 +148,21 @@ def test_a_library_that_draws_columns_for_each_split_also_tries_fewer(monkeypatc
     plan = plan_of(loans(), "status", models=list(tried), search=search)
     outcomes_of([model.cells[0].job for model in plan.models], plan.datasets)
     assert (set(tried["hist_gbm"]), set(tried["lightgbm"])) == ({1.0, 0.4}, {1.0})
+
+
+def test_a_fixed_knob_that_a_model_lacks_does_not_steer_its_screening():
+    spaces = ({"max_depth": [2, 3]} | more for more in ({}, {"subsample": 0.3}))
+    searches = ({"trials": 2, "space": space} for space in spaces)
+    plain, fixed = (plan_of(loans(), "status", models=["hist_gbm"], search=s) for s in searches)
+    assert screens(plain) == screens(fixed)
+
+
+def test_a_grid_within_the_budget_is_tried_in_full():
+    space, tried = {"max_depth": [2, 3, 4, 5], "subsample": [0.5, 0.8, 1]}, []
+
+    def loss_of(point):
+        tried.append(tuple(point.values()))
+        return point["max_depth"] + point["subsample"]
+
+    propose(space, [{"max_depth": 5, "subsample": 1.0}], 12, 0, loss_of)
+    assert (tried[0], len(set(tried))) == ((5, 1), 12)

@@ -123,3 +123,10 @@ def test_with_few_rounds_the_rate_can_reach_the_top_of_its_range():
     space = {"learning_rate": {"low": 0.01, "high": 0.6}, "rounds": 5, "max_depth": [2, 3]}
     found = cells(frame, search={"trials": 2, "space": space})
     assert [cell.params["learning_rate"] for cell in found] == [0.6] * 3
+
+
+def test_patience_cannot_stop_a_tuned_booster_before_it_has_begun():
+    space = {"learning_rate": 0.01, "rounds": 200, "max_depth": 1, "l2": [1, 2]}
+    model = {"name": "scratch_gbm", "params": {"patience": 2}}
+    found = cells(loans(), model, search={"trials": 2, "space": space})
+    assert min(cell.params["rounds"] for cell in found) >= 50
