@@ -50,7 +50,12 @@ class Catalogue:
         """Each dataset once, where it first appears. An entry of its own replaces a suite's."""
         by_name: dict[str, list[Listed]] = {}
         for index, entry in enumerate(entries):
-            for dataset in self._datasets_of(entry, index):
+            datasets = self._datasets_of(entry, index)
+            try:
+                _check_keys(entry, datasets)
+            except InputError as error:
+                raise InputError(str(error), index, *error.place) from None
+            for dataset in datasets:
                 listed = Listed(dataset, index, isinstance(entry, SuiteSpec))
                 by_name.setdefault(dataset.name, []).append(listed)
         return list(map(_settled, by_name.values()))
@@ -80,6 +85,15 @@ def _changed(dataset: DatasetSpec, entry: DatasetSpec) -> DatasetSpec:
     """The entry's own keys win, except that columns to drop add up: the dataset's may be leaks."""
     changes = {key: getattr(entry, key) for key in entry.model_fields_set - {"suite"}}
     return dataset.model_copy(update=changes | {"drop": dataset.drop + entry.drop})
+
+
+def _check_keys(entry: DatasetSpec, datasets: list[DatasetSpec]) -> None:
+    """Those whose use shows only once the entry has the catalogue's keys too."""
+    for dataset in datasets:
+        dataset.check_bands()
+    for key in () if any(dataset.generator for dataset in datasets) else ("rows", "seed"):
+        if getattr(entry, key) != DatasetSpec.model_fields[key].default:
+            raise InputError(f"`{key}` is only for generated data; all rows are used.", key)
 
 
 def _settled(namesakes: list[Listed]) -> Listed:

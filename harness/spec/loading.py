@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.spec.catalogue import read_catalogue
+from harness.spec.catalogue import Catalogue, read_catalogue
 from harness.spec.document import Document, Origin
 from harness.spec.schema import Spec
 from harness.spec.vocabulary import as_entry, as_mapping, corrections
@@ -23,9 +23,8 @@ def load_spec(given: SpecLike, data: Mapping[str, Any] | None = None) -> tuple[S
     with document.blame("datasets"):
         content = _with_data(document.content, data) if data else document.content
     spec = document.validate(Spec, content)
-    if all(dataset.sources for dataset in spec.datasets):
-        return spec, document
-    catalogue = read_catalogue(document.folder)
+    is_complete = all(dataset.sources for dataset in spec.datasets)
+    catalogue = Catalogue() if is_complete else read_catalogue(document.folder)
     with document.blame("datasets"):
         listed = catalogue.expand(spec.datasets)
     spec = spec.model_copy(update={"datasets": [each.dataset for each in listed]})

@@ -236,11 +236,15 @@ class DatasetSpec(Reading):
 
     @model_validator(mode="after")
     def _bands_have_a_use(self) -> Self:
+        if self.sources:  # or else the catalogue has more of its keys
+            self.check_bands()
+        return self
+
+    def check_bands(self) -> None:
         grouped = self.segments + self.protected
         for name in self.bands:
             if label_key(name) not in map(label_key, grouped):
                 raise unknown("entry of `segments` or `protected`:", name, grouped, "bands", name)
-        return self
 
 
 def _suite_keys_only(schema: dict[str, Any]) -> None:

@@ -129,3 +129,20 @@ def test_an_error_in_a_teams_suite_points_at_their_catalogue(suite, expected):
     Path("datasets.yaml").write_text(TEAM + suite)
     with pytest.raises(harness.InputError, match=f"datasets.yaml, {expected}"):
         datasets_of("{suite: ours}")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["{name: iris, seed: 3}", "{suite: pair, rows: 50}", "{name: a, path: a.csv, rows: 50}"],
+)
+def test_a_generators_keys_are_refused_on_other_data(entry):
+    with pytest.raises(harness.InputError, match=r"line 4.*only for generated data"):
+        load_spec(write(entry))
+
+
+def test_bands_may_be_for_a_segment_that_the_catalogue_names():
+    Path("datasets.yaml").write_text("ours: {path: loans.csv, target: status, segments: [debt]}")
+    spec, _ = load_spec(write("{name: ours, bands: {debt: [0]}}"))
+    assert spec.datasets[0].bands == {"debt": [0]}
+    with pytest.raises(harness.InputError, match=r"line 4.*'income'"):
+        load_spec(write("{name: ours, bands: {income: [0]}}"))
