@@ -90,7 +90,7 @@ def _text(
         span = interval(first.low, first.high, like=like)
         return (
             f"{chosen.best} scores {metric.label} {scores[chosen.best]}{where} (95% interval "
-            f"{span}). It could not be compared with a baseline."
+            f"{span}). No comparison with another model could be made."
         )
     lead, rival, baseline = gap.lead(metric.sign), gap.model, gap.against
     if chosen.basis == "baseline_best":

@@ -50,7 +50,9 @@ def csv(views: list[View], ranks: Ranks | None) -> bytes:
         ]
         for view in views
     ]
-    return as_csv(pd.DataFrame(rows, columns=["dataset", "metric", "scope", *models]))
+    keys = ["dataset", "metric", "scope"]
+    names = [f"{model} (model)" if model in keys else model for model in models]
+    return as_csv(pd.DataFrame(rows, columns=keys + names))
 
 
 def latex(views: list[View], ranks: Ranks | None) -> bytes:

@@ -67,7 +67,8 @@ def _reasons(view: View) -> Iterator[_Reason]:
     details = view.dataset.details
     gap, failure = (details.gap, details.gap_failure) if details else (None, None)
     if gap and view.gap_sources:
-        yield _bias_or_variance(view, gap), partial(_variances, view, gap)
+        if all(view.dataset.models[model].learns for model in (gap.winner, gap.loser)):
+            yield _bias_or_variance(view, gap), partial(_variances, view, gap)
         yield _causes(view.gap_sources), partial(_sources, view, gap)
     elif (lead := view.challenge) and lead.verdict in ("inconclusive", "equivalent"):
         pair = f"The gap between {lead.model} and {lead.against}"
@@ -76,6 +77,11 @@ def _reasons(view: View) -> Iterator[_Reason]:
     elif failure:
         cause = Paragraph(f"{failure.task}: {failure.error}", "note")
         yield "The gap is not explained, because a job that traces it failed.", lambda: [cause]
+    elif lead and view.recommendation.scope == "holdout" and _leading_drivers(view):
+        yield (
+            "The gap is not explained: only the holdout shows it, and tracing needs the folds.",
+            tuple,
+        )
     if drivers := _leading_drivers(view):
         yield _relies_on(drivers), partial(_drivers, view, drivers)
 

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from functools import cache
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from benchmarks.why import CASES, LINE, NOISE, booster, forest, study_of
 from harness.analysis.summarising import summarise
@@ -284,3 +286,17 @@ def test_the_sweep_chooses_its_features_inside_each_training_fold(monkeypatch):
     seen.clear()
     trained(x.assign(y=noise), "y", **keys)  # chosen on all rows, they would be the same each time
     assert len({names for names in seen if len(names) < 60}) > 1
+
+
+@pytest.mark.parametrize(
+    ("unseen", "words"), [(True, "misses the shape of a"), (False, "only the holdout shows it")]
+)
+def test_the_gap_to_a_fitted_model_is_described_truthfully(folder, unseen, words):
+    x, noise = numbers(2000)
+    frame = x.assign(y=3 * x.a.abs() + x.b + noise)
+    joblib.dump(LinearRegression().fit(x[:500], frame["y"][:500]), "old.joblib")
+    frame[1500:].to_csv("later.csv", index=False)
+    models = [PAIR[1], {"name": "old", "fitted": "old.joblib", "unseen": unseen}]
+    study = trained(frame[500:1500], "y", {"holdout": "later.csv"}, models=models, **UNTUNED)
+    assert words in (text := said(summarise(study)))
+    assert "training sample" not in text
