@@ -57,9 +57,7 @@ def pairs(evidence: Evidence, scope: Scope) -> list[Comparison]:
 def may_be_real(protocol: Protocol, spec: Spec, winner: ModelStudy, loser: ModelStudy) -> bool:
     """Whether a gap on the folds could get a verdict. Any family would only widen its interval."""
     pair = DatasetStudy(protocol, {each.name: each for each in (winner, loser)}, None, {}, None)
-    evidence = Evidence(pair, spec)
-    own, other = (evidence.at_face_value(model, evidence.main) for model in pair.models)
-    gap = (own - other).estimate() if own and other else None
+    gap = Evidence(pair, spec).gap_at_face_value(winner.name, loser.name)
     return gap is not None and gap.p() < ALPHA
 
 
@@ -68,13 +66,12 @@ def unjudged(evidence: Evidence) -> list[UnjudgedGap]:
     models = sorted([*evidence.ranked, *evidence.seen], key=lambda m: m == evidence.baseline)
     found = []
     for pair in combinations(models, 2):
-        if reasons := [evidence.seen[model].text for model in pair if model in evidence.seen]:
-            own, other = (evidence.at_face_value(model, evidence.main) for model in pair)
-            if own and other and (gap := (own - other).estimate()):
-                figures = gap.value, gap.low, gap.high
-                found.append(
-                    UnjudgedGap(evidence.name, *pair, evidence.metric.name, *figures, reasons[0])
-                )
+        reasons = [evidence.seen[model].text for model in pair if model in evidence.seen]
+        if reasons and (gap := evidence.gap_at_face_value(*pair)):
+            figures = gap.value, gap.low, gap.high
+            found.append(
+                UnjudgedGap(evidence.name, *pair, evidence.metric.name, *figures, reasons[0])
+            )
     return found
 
 

@@ -208,6 +208,11 @@ class Evidence:
             self._measured[model, quantity] = found(model, quantity)
         return self._measured[model, quantity]
 
+    def gap_at_face_value(self, model: str, against: str) -> Estimate | None:
+        """On the folds, and in no family."""
+        own, other = (self.at_face_value(each, self.main) for each in (model, against))
+        return (own - other).estimate() if own and other else None
+
     def difference(self, model: str, against: str, quantity: Quantity) -> Measurement | None:
         first, second = self.measured(model, quantity), self.measured(against, quantity)
         return first - second if first and second else None
